@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "discover/file_tree.hpp"
+#include "discover/nvml.hpp"
+#include "locus/discover/source.hpp"
+
+namespace locus {
+
+/// A topology and what it was read from, for a caller that wants to know more.
+struct OpenedSource {
+  Topology topology;
+  std::unique_ptr<const FileTree> tree;  ///< null for a description file
+  std::optional<NvmlAnswers> nvml;       ///< if discovery asked NVML, or a snapshot's record of it
+};
+
+/// What load_topology does. Throws likewise.
+OpenedSource open_source(const Source& source, Detail detail);
+
+}  // namespace locus
