@@ -104,11 +104,12 @@ std::vector<NvmlMigDevice> ask_mig_devices(const Library& library, Handle parent
   return devices;
 }
 
-std::vector<NvmlLink> ask_links(const Library& library, Handle device) {
-  std::vector<NvmlLink> links;
+void ask_links(const Library& library, Handle device, NvmlGpu& gpu) {
   for (unsigned index = 0; index < nvml::most_links; ++index) {
-    if (library.get<int>(nvml::get_link_state, device, index) != nvml::link_up) continue;
-    NvmlLink& link = links.emplace_back();
+    const auto state = library.get<int>(nvml::get_link_state, device, index);
+    if (state && state != nvml::link_up) ++gpu.inactive_links;
+    if (state != nvml::link_up) continue;
+    NvmlLink& link = gpu.links.emplace_back();
     const auto peer = library.get<int>(nvml::get_link_peer, device, index);
     if (peer == nvml::peer_gpu) link.peer = GpuLinkPeer::gpu;
     if (peer == nvml::peer_cpu) link.peer = GpuLinkPeer::cpu;
@@ -116,7 +117,6 @@ std::vector<NvmlLink> ask_links(const Library& library, Handle device) {
     const auto pci = library.get<nvml::PciInfo>(nvml::get_link_pci, device, index);
     if (pci) link.address = address_in(*pci);
   }
-  return links;
 }
 
 std::string ask_clique(const Library& library, Handle device) {
@@ -146,7 +146,9 @@ NvmlGpu ask_gpu(const Library& library, Handle device, const PciAddress& address
   gpu.mig_mode = ask_mig_mode(library, device);
   if (gpu.mig_mode) gpu.mig_devices = ask_mig_devices(library, device);
   if (detail == Detail::full) {
-    gpu.links = ask_links(library, device);
+    ask_links(library, device, gpu);
+    const auto use = library.get<nvml::Utilization>(nvml::get_utilization, device);
+    if (use) gpu.busy_percent = use->gpu;
     gpu.clique = ask_clique(library, device);
   }
   return gpu;
@@ -169,7 +171,31 @@ void ask_by_address(const Library& library, const std::vector<PciAddress>& known
   }
 }
 
+std::vector<nvml::ProcessInfo> ask_processes(const Library& library, Handle device) {
+  unsigned count = 1'024;  // far more contexts than a GPU has memory for
+  std::vector<nvml::ProcessInfo> processes(count);
+  if (library.call(nvml::get_processes, device, &count, processes.data()) != success) return {};
+  processes.resize(count);
+  return processes;
+}
+
 }  // namespace
+
+std::map<unsigned, std::vector<PciAddress>> ask_nvml_processes() {
+  const Library library;
+  std::map<unsigned, std::vector<PciAddress>> gpus;
+  if (library.status() != success) return gpus;
+  const unsigned count = library.get<unsigned>(nvml::get_count).value_or(0);
+  for (unsigned index = 0; index < std::min(count, limits::devices); ++index) {
+    const auto device = library.get<Handle>(nvml::get_by_index, index);
+    const auto pci = device ? library.get<nvml::PciInfo>(nvml::get_pci, *device) : std::nullopt;
+    const auto address = pci ? address_in(*pci) : std::nullopt;
+    if (!address) continue;
+    for (const auto& process : ask_processes(library, *device))
+      gpus[process.pid].push_back(*address);
+  }
+  return gpus;
+}
 
 NvmlAnswers ask_nvml(const std::vector<PciAddress>& known, Detail detail) {
   const Library library;

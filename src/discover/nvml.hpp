@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ struct NvmlGpu {
   std::vector<NvmlMigDevice> mig_devices;  ///< those that this process may use
   std::vector<NvmlLink> links;             ///< with Detail::full
   std::string clique;                      ///< with Detail::full
+  unsigned inactive_links = 0;             ///< with Detail::full; broken, or unused by design
+  std::optional<unsigned> busy_percent;    ///< with Detail::full
 };
 
 /// All that discovery learns from NVML, as plain data.
@@ -50,5 +53,8 @@ using NvmlSource = std::function<NvmlAnswers(const std::vector<PciAddress>& know
 
 /// The NvmlSource of this machine: loads the library, starts it, asks, and unloads it.
 NvmlAnswers ask_nvml(const std::vector<PciAddress>& known, Detail detail);
+
+/// The GPUs on which each process has a compute context. Empty if NVML does not tell.
+std::map<unsigned, std::vector<PciAddress>> ask_nvml_processes();
 
 }  // namespace locus

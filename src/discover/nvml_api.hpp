@@ -54,6 +54,18 @@ struct FabricInfo {
 };
 inline constexpr unsigned fabric_info_version = sizeof(FabricInfo) | 2U << 24U;
 
+struct Utilization {
+  unsigned gpu;
+  unsigned memory;
+};
+
+struct ProcessInfo {
+  unsigned pid;
+  unsigned long long used_bytes;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
 /// An exported function's name, with the types of its parameters. Each returns a Status.
 template <class... Parameters>
 struct Function {
@@ -85,5 +97,8 @@ inline constexpr Function<Handle, unsigned, Handle*> get_mig_device{
     "nvmlDeviceGetMigDeviceHandleByIndex"};
 inline constexpr Function<Handle, unsigned*> get_gpu_instance{"nvmlDeviceGetGpuInstanceId"};
 inline constexpr Function<Handle, unsigned*> get_compute_instance{"nvmlDeviceGetComputeInstanceId"};
+inline constexpr Function<Handle, Utilization*> get_utilization{"nvmlDeviceGetUtilizationRates"};
+inline constexpr Function<Handle, unsigned*, ProcessInfo*> get_processes{
+    "nvmlDeviceGetComputeRunningProcesses_v3"};
 
 }  // namespace locus::nvml

@@ -10,6 +10,8 @@
 //   links=switch,cpu,down,0000:04:00.0   each NVLink's far end
 //   peers=unknown      as an old driver, which does not know the far ends' types
 //   clique=7
+//   busy=90            its utilization
+//   pids=41,42         the processes that compute on it
 //
 // "init=18" alone makes the start fail with that error, as an unset variable does with 9.
 
@@ -19,6 +21,7 @@
 #include <list>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/text.hpp"
@@ -193,6 +196,20 @@ Status nvmlDeviceGetGpuFabricInfoV(Handle device, FabricInfo* fabric) {
   fabric->status = success;
   fabric->state = fabric_ready;
   return give_number(device, "clique", &fabric->clique);
+}
+
+Status nvmlDeviceGetUtilizationRates(Handle device, Utilization* use) {
+  return give_number(device, "busy", &use->gpu);
+}
+
+Status nvmlDeviceGetComputeRunningProcesses_v3(Handle device, unsigned* count,
+                                               ProcessInfo* processes) {
+  const unsigned room = std::exchange(*count, 0);
+  while (const auto pid = parse_number(device->item("pids", *count))) {
+    if (*count == room) return too_small;
+    processes[(*count)++] = {.pid = *pid};
+  }
+  return success;
 }
 
 Status nvmlDeviceGetMigMode(Handle device, unsigned* current, unsigned* pending) {

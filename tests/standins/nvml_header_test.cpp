@@ -23,6 +23,10 @@ template <>
 struct Ours<nvmlPciInfo_t> : std::type_identity<nvml::PciInfo> {};
 template <>
 struct Ours<nvmlGpuFabricInfoV_t> : std::type_identity<nvml::FabricInfo> {};
+template <>
+struct Ours<nvmlUtilization_t> : std::type_identity<nvml::Utilization> {};
+template <>
+struct Ours<nvmlProcessInfo_t> : std::type_identity<nvml::ProcessInfo> {};
 template <class Theirs>
   requires(std::is_enum_v<Theirs> && sizeof(Theirs) == sizeof(int))
 struct Ours<Theirs> : std::type_identity<int> {};
@@ -54,6 +58,8 @@ SAME_FUNCTION(nvml::get_mig_slots, nvmlDeviceGetMaxMigDeviceCount);
 SAME_FUNCTION(nvml::get_mig_device, nvmlDeviceGetMigDeviceHandleByIndex);
 SAME_FUNCTION(nvml::get_gpu_instance, nvmlDeviceGetGpuInstanceId);
 SAME_FUNCTION(nvml::get_compute_instance, nvmlDeviceGetComputeInstanceId);
+SAME_FUNCTION(nvml::get_utilization, nvmlDeviceGetUtilizationRates);
+SAME_FUNCTION(nvml::get_processes, nvmlDeviceGetComputeRunningProcesses_v3);
 
 #define SAME_FIELD(Our, ours, Their, theirs)                     \
   static_assert(offsetof(Our, ours) == offsetof(Their, theirs)); \
@@ -77,6 +83,11 @@ SAME_FIELD(nvml::FabricInfo, status, nvmlGpuFabricInfo_v2_t, status);
 SAME_FIELD(nvml::FabricInfo, clique, nvmlGpuFabricInfo_v2_t, cliqueId);
 SAME_FIELD(nvml::FabricInfo, state, nvmlGpuFabricInfo_v2_t, state);
 SAME_FIELD(nvml::FabricInfo, health, nvmlGpuFabricInfo_v2_t, healthMask);
+
+static_assert(sizeof(nvml::Utilization) == sizeof(nvmlUtilization_t));
+SAME_FIELD(nvml::Utilization, gpu, nvmlUtilization_t, gpu);
+static_assert(sizeof(nvml::ProcessInfo) == sizeof(nvmlProcessInfo_t));
+SAME_FIELD(nvml::ProcessInfo, pid, nvmlProcessInfo_t, pid);
 
 static_assert(sizeof(nvml::Status) == sizeof(nvmlReturn_t));
 static_assert(nvml::success == NVML_SUCCESS);

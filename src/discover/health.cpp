@@ -1,0 +1,129 @@
+#include "discover/health.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace locus {
+namespace {
+
+std::string function_file(std::string_view address, std::string_view file) {
+  return fmt::format("sys/bus/pci/devices/{}/{}", address, file);
+}
+
+/// `16.0 GT/s PCIe` or `Unknown`. A function without a link of its own has 0, 63 or 255 lanes.
+PcieRate read_pcie_rate(const FileTree& tree, std::string_view address, std::string_view which) {
+  constexpr unsigned widest = 32;
+  const std::string stem = function_file(address, which);
+  const std::string text = read_line(tree, stem + "_link_speed");
+  const auto speed = parse_number<double>(split(text, ' ').front());
+  const auto lanes = read_number(tree, stem + "_link_width");
+  PcieRate rate;
+  if (speed > 0 && std::isfinite(*speed)) rate.gigatransfers = speed;
+  if (lanes > 0U && lanes <= widest) rate.lanes = lanes;
+  return rate;
+}
+
+std::uint32_t config_word(std::string_view config, std::size_t offset) {
+  std::uint32_t word = 0;
+  for (std::size_t byte = 4; byte-- > 0;) {
+    word = word << 8U | static_cast<std::uint8_t>(config[offset + byte]);
+  }
+  return word;
+}
+
+/// Walks the extended capabilities. The kernel gives a user only the first 64 bytes.
+std::optional<bool> acs_redirects_in(std::string_view config) {
+  constexpr std::size_t whole = 4096;
+  constexpr std::size_t first = 0x100;
+  constexpr unsigned acs = 0x000d;
+  constexpr unsigned redirecting = 0x04 | 0x08 | 0x20;  // requests, completions, egress control
+  if (config.size() < whole || config_word(config, first) == UINT32_MAX) return std::nullopt;
+  std::size_t at = first;
+  for (std::size_t steps = 0; at >= first && at + 8 <= whole && steps < whole / 8; ++steps) {
+    const std::uint32_t header = config_word(config, at);
+    if ((header & 0xffffU) == acs) return (config_word(config, at + 4) >> 16U & redirecting) != 0;
+    at = header >> 20U & 0xffcU;
+  }
+  return false;
+}
+
+PciHealth read_link_end(const FileTree& tree, const std::string& address) {
+  return {.vendor = parse_hex<std::uint16_t>(read_line(tree, function_file(address, "vendor"))),
+          .current = read_pcie_rate(tree, address, "current"),
+          .most = read_pcie_rate(tree, address, "max")};
+}
+
+void read_bridges(const FileTree& tree, const Attachment& at, NodeHealth& health) {
+  constexpr std::size_t first_in_switch = 2;  // after the host bridge and the root port
+  for (std::size_t depth = 1; depth < at.pci_path.size(); ++depth) {
+    const std::string& address = at.pci_path[depth];
+    if (!PciAddress::parse(address) || health.functions.contains(address)) continue;
+    PciHealth& bridge = health.functions[address] = read_link_end(tree, address);
+    if (depth < first_in_switch) continue;
+    bridge.acs_redirects =
+        acs_redirects_in(tree.read(function_file(address, "config")).value_or(""));
+  }
+}
+
+void read_device_health(const FileTree& tree, const Attachment& at, NodeHealth& health) {
+  constexpr std::uint16_t amd = 0x1002;
+  if (!at.address || health.functions.contains(at.address->to_string())) return;
+  const std::string address = at.address->to_string();
+  PciHealth& device = health.functions[address] = read_link_end(tree, address);
+  if (const auto group = parse_number(link_name(tree, function_file(address, "iommu_group")))) {
+    device.iommu_type = read_line(tree, fmt::format("sys/kernel/iommu_groups/{}/type", *group));
+  }
+  if (device.vendor == amd) {
+    device.busy_percent = read_number(tree, function_file(address, "gpu_busy_percent"));
+  }
+  read_bridges(tree, at, health);
+}
+
+void read_port_health(const FileTree& tree, const Nic& nic, NodeHealth& health) {
+  if (nic.rdma_device.empty()) return;
+  for (const NicPort& port : nic.ports) {
+    const auto folder =
+        fmt::format("sys/class/infiniband/{}/ports/{}", nic.rdma_device, port.number);
+    health.ports[{nic.rdma_device, port.number}] = {
+        .trained = read_line(tree, folder + "/phys_state").starts_with("5:"),  // LinkUp
+        .rate = read_line(tree, folder + "/rate")};
+  }
+}
+
+/// Only x86 has the CPU flag; elsewhere the emulated bridges give a hypervisor away.
+bool is_virtual_machine(const FileTree& tree, const NodeHealth& health) {
+  constexpr unsigned qemu = 0x1b36;
+  constexpr unsigned vmware = 0x15ad;
+  const std::string cpu = tree.read_start("proc/cpuinfo").value_or("");
+  return std::ranges::count(words(field(cpu, "flags")), "hypervisor") != 0 ||
+         std::ranges::any_of(health.functions, [](const auto& entry) {
+           return entry.second.vendor == qemu || entry.second.vendor == vmware;
+         });
+}
+
+void add_names_in(const FileTree& tree, const std::string& folder, std::set<std::string>& names) {
+  for (const std::string& name : tree.list(folder)) names.insert(printable(name));
+}
+
+}  // namespace
+
+NodeHealth read_health(const FileTree& tree, const Topology& topology) {
+  NodeHealth health{.kernel_release = read_line(tree, "proc/sys/kernel/osrelease")};
+  for (const Gpu& gpu : topology.gpus()) read_device_health(tree, gpu.at, health);
+  for (const Nic& nic : topology.nics()) {
+    read_device_health(tree, nic.at, health);
+    read_port_health(tree, nic, health);
+  }
+  health.virtual_machine = is_virtual_machine(tree, health);
+  add_names_in(tree, "sys/module", health.modules);
+  add_names_in(tree, "sys/kernel/mm/memory_peers", health.memory_peers);
+  add_names_in(tree, "sys/class/net", health.network_names);
+  add_names_in(tree, "sys/class/infiniband", health.network_names);
+  health.nvidia_driver =
+      printable(field(tree.read("proc/driver/nvidia/version").value_or(""), "NVRM version:"));
+  return health;
+}
+
+}  // namespace locus
