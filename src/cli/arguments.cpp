@@ -49,12 +49,17 @@ void Arguments::values(const std::string& names, const std::string& placeholder,
 
 bool Arguments::was_given(const std::string& flag) const { return app_->count(flag) != 0; }
 
-void Arguments::refuse_groups(const std::vector<std::string>& titles, std::string_view flag) const {
+std::optional<std::string> Arguments::given_in(const std::vector<std::string>& titles) const {
   for (const CLI::Option* option : app_->get_options()) {
-    if (option->count() == 0 || std::ranges::count(titles, option->get_group()) == 0) continue;
-    throw BadInput{
-        fmt::format("{} has no effect beside {}; leave it out", option->get_name(), flag)};
+    if (option->count() != 0 && std::ranges::count(titles, option->get_group()) != 0)
+      return option->get_name();
   }
+  return std::nullopt;
+}
+
+void Arguments::refuse_groups(const std::vector<std::string>& titles, std::string_view flag) const {
+  if (const auto given = given_in(titles))
+    throw BadInput{fmt::format("{} has no effect beside {}; leave it out", *given, flag)};
 }
 
 void Arguments::text(const std::string& names, const std::string& placeholder,

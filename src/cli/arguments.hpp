@@ -60,6 +60,8 @@ class Arguments {
   std::vector<std::string> parse_with_command(const bool& is_optional = false);
 
   bool was_given(const std::string& flag) const;
+  /// A flag that was given under one of these headings.
+  std::optional<std::string> given_in(const std::vector<std::string>& titles) const;
   /// Throws BadInput if a flag under one of these headings was given, although `flag` replaces
   /// them.
   void refuse_groups(const std::vector<std::string>& titles, std::string_view flag) const;

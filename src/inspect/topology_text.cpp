@@ -57,14 +57,6 @@ void draw(const std::vector<Line>& lines, const std::string& margin, std::size_t
   }
 }
 
-/// Machines that number their CPUs in turn have lists as long as a line.
-std::string short_list(const CpuSet& cpus) {
-  std::string list = cpus.to_list();
-  const auto ranges = split(list, ',');
-  if (ranges.size() <= 5) return list;
-  return fmt::format("{},{},{},...,{}", ranges[0], ranges[1], ranges[2], ranges.back());
-}
-
 class Describer {
  public:
   Describer(const Topology& topology, const Visibility& visibility)
@@ -238,6 +230,17 @@ std::string numbering(const Topology& topology, const Visibility& visibility, st
 }
 
 }  // namespace
+
+std::string short_list(const CpuSet& cpus) {
+  std::string list = cpus.to_list();
+  const auto ranges = split(list, ',');
+  if (ranges.size() <= 5) return list;
+  return fmt::format("{},{},{},...,{}", ranges[0], ranges[1], ranges[2], ranges.back());
+}
+
+std::vector<std::string> summary_of(const Topology& topology, const Visibility& visibility) {
+  return Describer{topology, visibility}.summary();
+}
 
 std::string to_text(const Topology& topology, const Visibility& visibility, std::size_t width) {
   const Describer describer{topology, visibility};
