@@ -1,24 +1,99 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
 #include "cli/commands.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
+#include "cli/shown_plan.hpp"
+#include "discover/input.hpp"
+#include "inspect/html.hpp"
+#include "inspect/picture_node.hpp"
+#include "inspect/plan_text.hpp"
+#include "inspect/timeline.hpp"
 #include "inspect/topology_text.hpp"
 #include "locus/formats/topology_formats.hpp"
 
 namespace locus::cli {
+namespace {
+
+/// Where the output goes, and in which form.
+struct ShowOutput {
+  std::string format;
+  std::optional<std::string> path;
+
+  void take_format_from_path() {
+    for (const char* ending : {"svg", "html", "json"}) {
+      if (to_lower(path.value_or("")).ends_with(fmt::format(".{}", ending))) format = ending;
+    }
+  }
+  bool is_picture() const { return format == "svg" || format == "html"; }
+  void print_picture(std::string_view title, const std::string& svg) const {
+    print_to(path, format == "html" ? html_page(title, svg) : svg);
+  }
+};
+
+void show_journal(const std::string& file, const std::optional<std::string>& host,
+                  const ShowOutput& output) {
+  if (!output.is_picture())
+    throw BadInput{"--journal draws a timeline; add --format svg or --format html"};
+  const TaskHistory history = parse_input(file, most_timeline_bytes, [&](std::string_view text) {
+    return parse_task_history(text, host);
+  });
+  output.print_picture(name_of_input(file), to_svg(history));
+  warn(history.warnings);
+}
+
+std::string text_with_plan(std::string text, const Plan& plan) {
+  if (plan.ranks.empty()) return text;
+  text += '\n';
+  write_text(PlanView::of(plan), [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+}  // namespace
 
 int show_command(Arguments& arguments, const Environment& environment) {
-  std::string format;
+  ShowOutput output;
+  std::optional<std::string> journal;
+  std::optional<std::string> host;
   Source source;
-  arguments.choice("--format", {"text", "json"}, format, "The form of the output (default: text)");
+  arguments.choice("--format", {"text", "json", "svg", "html"}, output.format,
+                   "The form of the output (default: as -o's name ends, else text)");
+  add_output_flag(arguments, output.path);
+  arguments.text("--journal", "FILE", journal,
+                 "In place of a node, draw the results of `locus tasks` as a timeline");
+  arguments.text("--host", "NAME", host, "The one host to show of --plan or --journal");
   add_source_flags(arguments, source);
+  ShownPlan shown_plan{arguments};
   arguments.parse();
+  if (!arguments.was_given("--format")) output.take_format_from_path();
 
+  if (journal) {
+    arguments.refuse_groups({"Source"}, "--journal");
+    shown_plan.refuse_beside("--journal");
+    show_journal(*journal, host, output);
+    return 0;
+  }
+  if (output.format == "json") shown_plan.refuse_beside("--format json");
   const Topology topology = load_topology(source, Detail::full);
   const Visibility visibility = resolve_visibility(topology, environment);
-  print(format == "json" ? to_json(topology, visibility)
-                         : to_text(topology, visibility, output_width(environment)));
-  warn(topology.facts().warnings);
-  warn(visibility.warnings);
+  const Plan plan = shown_plan.load(topology, host, output.is_picture(), environment);
+  if (output.is_picture()) {
+    output.print_picture(summary_of(topology, visibility).front(),
+                         to_svg(topology, visibility, plan.ranks));
+  } else if (output.format == "json") {
+    print_to(output.path, to_json(topology, visibility));
+  } else {
+    print_to(output.path,
+             text_with_plan(to_text(topology, visibility, output_width(environment)), plan));
+  }
+  std::vector<std::string> warnings = topology.facts().warnings;
+  std::ranges::copy(visibility.warnings, std::back_inserter(warnings));
+  for (const std::string& warning : plan.warnings) {
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  }
+  warn(warnings);
   return 0;
 }
 

@@ -46,13 +46,17 @@ std::string describe_failure(const TaskResult& result) {
                      result.reason);
 }
 
+TaskStatus read_task_status(const JsonValue& value) {
+  const auto* word = std::ranges::find(task_status_words, value.string());
+  if (word == task_status_words.end()) value.expected("done, failed or rejected");
+  return static_cast<TaskStatus>(word - task_status_words.begin());
+}
+
 TaskResult parse_result_line(std::string_view line) {
   const JsonDocument document{line};
   const JsonValue root = document.root();
-  const auto* word = std::ranges::find(task_status_words, root.at("status").string());
-  if (word == task_status_words.end()) root.at("status").expected("done, failed or rejected");
   return {.id = read_task_id(root.at("id")),
-          .status = static_cast<TaskStatus>(word - task_status_words.begin()),
+          .status = read_task_status(root.at("status")),
           .end = root.at("end").number()};
 }
 

@@ -12,6 +12,8 @@
 
 namespace locus {
 
+class JsonValue;
+
 enum class TaskStatus : std::uint8_t { done, failed, rejected };
 
 /// Tells a task from the others of its file, wherever its line stands.
@@ -38,6 +40,9 @@ std::string result_line(const TaskResult& result);
 
 /// "task 'a' failed: exited with status 1"
 std::string describe_failure(const TaskResult& result);
+
+/// Throws BadInput.
+TaskStatus read_task_status(const JsonValue& value);
 
 /// The id, status and end of such a line. Throws BadInput.
 TaskResult parse_result_line(std::string_view line);
