@@ -1,5 +1,6 @@
 // Allocation and release on a cluster that is 90% full, beside a linear first fit.
 
+#include <algorithm>
 #include <chrono>
 #include <random>
 
@@ -74,12 +75,16 @@ void churn(benchmark::State& state, Scheduler& scheduler, std::size_t cores) {
   using Clock = std::chrono::steady_clock;
   using Booking = decltype(scheduler.allocate({}))::value_type;
   std::mt19937 random{1};
+  // Drawn beforehand, and too many for a branch predictor to learn.
+  std::vector<locus::TaskRequest> requests(65'536);
+  std::ranges::generate(requests, [&] { return random_request(random); });
+  std::uint16_t next = 0;
   std::vector<Booking> live;
   std::vector<Booking> ended;
   std::size_t used = 0;
   const auto fill = [&] {
     while (used < cores * 9 / 10) {
-      auto booking = scheduler.allocate(random_request(random));
+      auto booking = scheduler.allocate(requests[next++]);
       if (booking) used += live.emplace_back(std::move(*booking)).request().cores_per_rank;
     }
   };

@@ -21,7 +21,8 @@ class AllocatorState {
     const std::size_t first = fences_.size();
     fences_.resize(first + domains.size() * count);
     ledger_.add_nodes(std::move(domains), count);
-    is_stale_.resize(ledger_.nodes().size());
+    domains_.resize(fences_.size());
+    is_stale_.clear();
     // Backwards, so that the lowest numbers are found first.
     for (std::size_t domain = fences_.size(); domain-- > first;)
       reindex(static_cast<std::uint32_t>(domain));
@@ -29,38 +30,30 @@ class AllocatorState {
 
   std::optional<Allocation> allocate(const TaskRequest& request) {
     const Capacity need = need_of(request);
-    if (!totals_allow(request, need)) return std::nullopt;
-    Allocation allocation{*this, request};
-    std::map<std::uint32_t, unsigned> on_node;
-    std::vector<std::uint32_t> at_limit;
-    // The ranks are alike, so no choice for one can cost another its place.
-    std::uint32_t rank = 0;
-    for (; rank < request.ranks && place_rank(need, rank, allocation); ++rank) {
-      if (!request.ranks_per_node || ++on_node[last_node_of(allocation)] < *request.ranks_per_node)
-        continue;
-      const std::vector<std::uint32_t> domains = domains_on(last_node_of(allocation));
-      fence(domains, 1);
-      at_limit.insert(at_limit.end(), domains.begin(), domains.end());
-    }
-    fence(at_limit, -1);
-    if (rank == request.ranks) return allocation;
-    release(allocation);
-    return std::nullopt;
+    free_ended();
+    std::optional<Allocation> allocation{Allocation{*this, request}};
+    const bool fits =
+        request.ranks == 1 ? place_rank(need, 0, *allocation) : place_ranks(need, *allocation);
+    if (!fits) allocation.reset();
+    return allocation;
   }
 
+  /// On many nodes, freeing waits mostly for memory. So it is put off until room is next wanted,
+  /// and the memory is fetched meanwhile.
   void release(Allocation& allocation) {
-    const std::uint32_t fraction = need_of(allocation.request_).gpu_share;
-    const detail::Bookings ended = std::move(allocation.bookings_);
-    for (const detail::Booking& booking : ended.all()) {
+    constexpr std::size_t most_put_off = 64;
+    for (const detail::Booking& booking : allocation.bookings_.all()) {
+      if (ended_.size() == most_put_off) free_ended();
+      domains_.prefetch(booking.domain);
       ledger_.prefetch(booking);
-      domains_.remove(booking.domain);
-      ledger_.free(booking, fraction != 0 ? fraction : whole_gpu_share);
-      reindex(booking.domain);
+      ended_.push_back(booking);
     }
+    allocation.bookings_ = {};
   }
 
   void reserve(const TaskRequest& request) {
     const Capacity need = need_of(request);
+    free_ended();
     end_reservation();
     // The emptiest nodes and domains drain soonest.
     std::vector<std::pair<std::int64_t, std::uint32_t>> nodes;
@@ -79,6 +72,7 @@ class AllocatorState {
   }
 
   std::optional<Allocation> allocate_reserved() {
+    free_ended();
     if (!reservation_ || !totals_allow(*reservation_, need_of(*reservation_))) return std::nullopt;
     fence(reserved_, -1);
     std::optional<Allocation> allocation = allocate(*reservation_);
@@ -88,6 +82,14 @@ class AllocatorState {
   }
 
  private:
+  void free_ended() {
+    for (const detail::Booking& booking : ended_) {
+      ledger_.free(booking);
+      reindex(booking.domain);
+    }
+    ended_.clear();
+  }
+
   std::uint32_t last_node_of(const Allocation& allocation) const {
     return ledger_.node_of(allocation.bookings_.all().back().domain);
   }
@@ -122,6 +124,7 @@ class AllocatorState {
 
   void reindex(std::uint32_t domain) {
     domains_.put(domain, open_in(domain));
+    if (is_stale_.empty()) return;
     const std::uint32_t node = ledger_.node_of(domain);
     if (!is_stale_[node]) stale_nodes_.push_back(node);
     is_stale_[node] = true;
@@ -160,8 +163,7 @@ class AllocatorState {
   }
 
   /// A task's ranks stay on one node, unless that would take the cores of a GPU that others spare.
-  std::optional<std::uint32_t> find_domain(const Capacity& need,
-                                           const Allocation& allocation) const {
+  std::optional<std::uint32_t> find_domain(const Capacity& need, const Allocation& allocation) {
     const std::optional<std::uint32_t> anywhere = domains_.find(need);
     if (!anywhere || allocation.bookings_.all().empty()) return anywhere;
     const Ledger::Node& node = ledger_.nodes()[last_node_of(allocation)];
@@ -177,6 +179,13 @@ class AllocatorState {
 
   /// Only ranks that span domains need the index of nodes, so it is brought up to date for them.
   std::optional<std::uint32_t> find_node(const Capacity& need) {
+    if (is_stale_.empty()) {
+      const std::size_t count = ledger_.nodes().size();
+      nodes_.resize(count);
+      is_stale_.resize(count);
+      stale_nodes_.resize(count);
+      std::iota(stale_nodes_.rbegin(), stale_nodes_.rend(), 0);
+    }
     for (const std::uint32_t node : stale_nodes_) {
       nodes_.put(node, free_on(node));
       is_stale_[node] = false;
@@ -185,9 +194,30 @@ class AllocatorState {
     return nodes_.find(need);
   }
 
+  /// All of them, or none.
+  bool place_ranks(const Capacity& need, Allocation& allocation) {
+    const TaskRequest& request = allocation.request_;
+    if (!totals_allow(request, need)) return false;
+    std::map<std::uint32_t, unsigned> on_node;
+    std::vector<std::uint32_t> at_limit;
+    // The ranks are alike, so no choice for one can cost another its place.
+    std::uint32_t rank = 0;
+    for (; rank < request.ranks && place_rank(need, rank, allocation); ++rank) {
+      if (!request.ranks_per_node || ++on_node[last_node_of(allocation)] < *request.ranks_per_node)
+        continue;
+      const std::vector<std::uint32_t> domains = domains_on(last_node_of(allocation));
+      fence(domains, 1);
+      at_limit.insert(at_limit.end(), domains.begin(), domains.end());
+    }
+    fence(at_limit, -1);
+    if (rank != request.ranks) release(allocation);
+    return rank == request.ranks;
+  }
+
   bool place_rank(const Capacity& need, std::uint32_t rank, Allocation& allocation) {
     if (const auto domain = find_domain(need, allocation)) {
-      book_rank({&*domain, 1}, need, rank, allocation);
+      ledger_.book(*domain, need, rank, allocation.bookings_);
+      reindex(*domain);
       return true;
     }
     const auto node = allocation.request_.within_domain ? std::nullopt : find_node(need);
@@ -222,11 +252,12 @@ class AllocatorState {
   }
 
   Ledger ledger_;
+  std::vector<detail::Booking> ended_;  ///< released, and still booked in the ledger
   CapacityIndex domains_;
   CapacityIndex nodes_;
   std::vector<std::uint8_t> fences_;  ///< by domain
   std::vector<std::uint32_t> stale_nodes_;
-  std::vector<bool> is_stale_;
+  std::vector<bool> is_stale_;  ///< empty until the index of nodes is first needed
   std::optional<TaskRequest> reservation_;
   std::vector<std::uint32_t> reserved_;
 };
@@ -265,10 +296,8 @@ std::optional<Allocation> Allocator::allocate(const TaskRequest& request) {
   return state_->allocate(request);
 }
 
-void Allocator::release(Allocation&& allocation) {
-  Allocation ended = std::move(allocation);
-  state_->release(ended);
-}
+// NOLINTNEXTLINE(cppcoreguidelines-rvalue-reference-param-not-moved): it is emptied in place
+void Allocator::release(Allocation&& allocation) { state_->release(allocation); }
 
 void Allocator::reserve(const TaskRequest& request) { state_->reserve(request); }
 std::optional<Allocation> Allocator::allocate_reserved() { return state_->allocate_reserved(); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -9,6 +9,12 @@ namespace locus {
 
 /// A GPU's parts. Every whole number up to 16 divides it, so that thirds and tenths add up exactly.
 inline constexpr std::uint32_t whole_gpu_share = 720'720;
+
+inline constexpr std::uint32_t bits_per_word = 64;
+
+constexpr std::uint64_t bit_of(std::uint32_t number) {
+  return std::uint64_t{1} << number % bits_per_word;
+}
 
 /// What a domain or node has free, or what one rank needs.
 struct Capacity {
@@ -31,35 +37,52 @@ struct Capacity {
 double misfit(const Capacity& free, const Capacity& need);
 
 /// Finds the place that suits a rank best, at a cost that depends on the size of a place and not on
-/// their number. Places are binned by free GPUs and cores, and each bin is a heap by free memory.
+/// their number. Places are binned by free GPUs and cores. Memory seldom decides, so a bin is put
+/// in its order only when it does.
 class CapacityIndex {
  public:
+  void resize(std::size_t places) { positions_.resize(places); }
+
   /// Of equally good places, the one that was put in last is found first.
   void put(std::uint32_t place, const Capacity& free);
-  /// Does nothing if the place is not in.
-  void remove(std::uint32_t place);
-  std::optional<std::uint32_t> find(const Capacity& need) const;
+  std::optional<std::uint32_t> find(const Capacity& need);
+
+  void prefetch(std::uint32_t place) const { __builtin_prefetch(&positions_[place]); }
 
  private:
   struct Member {
     std::uint64_t mib;
     std::uint32_t place;
   };
-  using Heap = std::vector<Member>;
-  struct GpuBin {
-    std::vector<Heap> by_cores;
-    std::uint32_t most_cores = 0;  ///< of any member
+  /// The first `ordered` members are a heap by free memory. The rest came later.
+  struct Pile {
+    std::vector<Member> members;
+    std::size_t ordered = 0;
   };
-  using Bins = std::map<std::pair<std::uint32_t, std::uint32_t>, GpuBin>;
+  struct GpuBin {
+    std::vector<Pile> by_cores;
+    std::vector<std::uint64_t> occupied;  ///< a bit for each pile
+    std::size_t size = 0;
+  };
+  struct KeyedBin {
+    std::uint32_t whole_gpus;
+    std::uint32_t gpu_share;
+    std::unique_ptr<GpuBin> bin;
+  };
   struct Position {
-    std::optional<Bins::iterator> bin;
+    GpuBin* bin = nullptr;
     std::uint32_t cores = 0;
     std::uint32_t index = 0;
   };
 
-  void settle(Heap& heap, std::size_t index, Member member);
+  GpuBin& bin_for(const Capacity& free);
+  void remove(const Position& position);
+  void set(Pile& pile, std::size_t index, const Member& member);
+  void settle(Pile& pile, std::size_t index, Member member);
+  const Member* with_memory(Pile& pile, std::uint64_t mib);
+  const Member* best_in(const KeyedBin& keyed, const Capacity& need);
 
-  Bins bins_;
+  std::vector<KeyedBin> bins_;       ///< ascending
   std::vector<Position> positions_;  ///< by place
 };
 

@@ -6,23 +6,20 @@
 namespace locus {
 namespace {
 
-constexpr std::uint32_t bits_per_word = 64;
-
-std::uint64_t bit_of(std::uint32_t core) { return std::uint64_t{1} << core % bits_per_word; }
-
 template <class Visit>
 void for_each_bit(std::uint64_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<std::uint32_t>(std::countr_zero(bits)));
 }
 
-/// Sets a bit in the last booking, or in a further one if that one counts from another base.
-void note_bit(detail::Bookings& bookings, std::uint32_t detail::Booking::* base_of,
-              std::uint64_t detail::Booking::* bits_of, std::uint32_t base, std::uint64_t bit) {
+/// Sets bits in the last booking, or in a further one if that one counts from another base.
+inline void note_bits(detail::Bookings& bookings, std::uint32_t detail::Booking::* base_of,
+                      std::uint64_t detail::Booking::* bits_of, std::uint32_t base,
+                      std::uint64_t bits) {
   detail::Booking* booking = &bookings.all().back();
   if (booking->*bits_of != 0 && booking->*base_of != base)
     booking = &bookings.add({booking->rank, booking->domain});
   booking->*base_of = base;
-  booking->*bits_of |= bit;
+  booking->*bits_of |= bits;
 }
 
 }  // namespace
@@ -68,17 +65,24 @@ std::size_t Ledger::book_gpu(DomainState& domain, std::uint32_t share, detail::B
   free_.gpu_shares -= share;
   count_gpus(domain);
   const auto gpu = static_cast<std::uint32_t>(tightest - shares.begin());
-  note_bit(bookings, &detail::Booking::gpu_base, &detail::Booking::gpus,
-           domain.first_gpu + gpu - gpu % bits_per_word, bit_of(gpu));
+  note_bits(bookings, &detail::Booking::gpu_base, &detail::Booking::gpus,
+            domain.first_gpu + gpu - gpu % bits_per_word, bit_of(gpu));
+  bookings.all().back().gpu_share = share;
   return gpu;
 }
 
-void Ledger::book_core(DomainState& domain, std::uint32_t core, detail::Bookings& bookings) {
-  const std::uint32_t word = domain.first_word + core / bits_per_word;
-  if ((booked_cores_[word] & bit_of(core)) != 0) return;
-  booked_cores_[word] |= bit_of(core);
-  --domain.free.cores;
-  note_bit(bookings, &detail::Booking::core_word, &detail::Booking::cores, word, bit_of(core));
+void Ledger::book_cores(DomainState& domain, std::uint32_t word, std::uint64_t among,
+                        std::uint32_t until, detail::Bookings& bookings) {
+  std::uint64_t& booked = booked_cores_[domain.first_word + word];
+  const std::uint64_t open = among & ~booked;
+  std::uint64_t left = open;
+  std::uint32_t cores = domain.free.cores;
+  for (; left != 0 && cores > until; --cores) left &= left - 1;
+  if (left == open) return;
+  domain.free.cores = cores;
+  booked |= open & ~left;
+  note_bits(bookings, &detail::Booking::core_word, &detail::Booking::cores,
+            domain.first_word + word, open & ~left);
 }
 
 void Ledger::book(std::uint32_t domain, const Capacity& part, std::uint32_t rank,
@@ -94,30 +98,22 @@ void Ledger::book(std::uint32_t domain, const Capacity& part, std::uint32_t rank
     const std::size_t gpu =
         book_gpu(state, part.gpu_share != 0 ? part.gpu_share : whole_gpu_share, bookings);
     const std::uint32_t until = cores_after + part.cores / gpus * (gpus - 1 - count);
-    for (const unsigned core : state.layout->gpus[gpu].own_cores) {
-      if (state.free.cores <= until) break;
-      book_core(state, core, bookings);
-    }
+    const std::vector<std::uint64_t>& own = state.layout->gpus[gpu].own_cores;
+    for (std::uint32_t word = 0; word < own.size(); ++word)
+      book_cores(state, word, own[word], until, bookings);
   }
-  for (std::uint32_t word = 0; state.free.cores > cores_after;) {
-    const auto lowest =
-        static_cast<std::uint32_t>(std::countr_one(booked_cores_[state.first_word + word]));
-    if (lowest == bits_per_word) {
-      ++word;
-    } else {
-      book_core(state, word * bits_per_word + lowest, bookings);
-    }
-  }
+  for (std::uint32_t word = 0; state.free.cores > cores_after; ++word)
+    book_cores(state, word, ~std::uint64_t{0}, cores_after, bookings);
 }
 
-void Ledger::free(const detail::Booking& booking, std::uint32_t share) {
+void Ledger::free(const detail::Booking& booking) {
   DomainState& state = domains_[booking.domain];
   const auto cores = static_cast<std::uint32_t>(std::popcount(booking.cores));
   booked_cores_[booking.core_word] &= ~booking.cores;
   free_.cores += cores;
   for_each_bit(booking.gpus, [&](std::uint32_t bit) {
-    gpu_shares_[booking.gpu_base + bit] += share;
-    free_.gpu_shares += share;
+    gpu_shares_[booking.gpu_base + bit] += booking.gpu_share;
+    free_.gpu_shares += booking.gpu_share;
   });
   state.free.cores += cores;
   state.free.mib += booking.mib;

@@ -48,15 +48,14 @@ class Ledger {
   void book(std::uint32_t domain, const Capacity& part, std::uint32_t rank,
             detail::Bookings& bookings);
 
-  /// On many nodes, a release waits mostly for memory. This lets those waits overlap.
-  void prefetch(const detail::Booking& booking) const {
+  /// Inlined by force: GCC drops the call of a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(const detail::Booking& booking) const {
     __builtin_prefetch(&domains_[booking.domain]);
+    __builtin_prefetch(&domains_[booking.domain].first_gpu);
     __builtin_prefetch(&booked_cores_[booking.core_word]);
-    if (booking.gpus != 0) __builtin_prefetch(&gpu_shares_[booking.gpu_base]);
+    __builtin_prefetch(gpu_shares_.data() + booking.gpu_base);
   }
-
-  /// `share` is what it holds of each of its GPUs.
-  void free(const detail::Booking& booking, std::uint32_t share);
+  void free(const detail::Booking& booking);
 
   /// Adds the booking's physical ids to its rank's slot.
   void describe(const detail::Booking& booking, Slot& slot) const;
@@ -76,7 +75,9 @@ class Ledger {
   void count_gpus(DomainState& domain);
   /// Returns its position in the domain.
   std::size_t book_gpu(DomainState& domain, std::uint32_t share, detail::Bookings& bookings);
-  void book_core(DomainState& domain, std::uint32_t core, detail::Bookings& bookings);
+  /// Books the lowest free cores `among` those of one word, while more than `until` are free.
+  void book_cores(DomainState& domain, std::uint32_t word, std::uint64_t among, std::uint32_t until,
+                  detail::Bookings& bookings);
 
   std::deque<NodeKind> kinds_;
   std::vector<Node> nodes_;

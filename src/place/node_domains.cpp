@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "locus/core/error.hpp"
 #include "model/device_names.hpp"
+#include "place/capacity_index.hpp"
 #include "place/core_pool.hpp"
 #include "place/gpu_choice.hpp"
 #include "place/placement.hpp"
@@ -85,10 +86,13 @@ void share_out_memory(const Topology& topology, std::vector<DomainLayout>& layou
 DomainLayout::Accelerator accelerator_in(const DomainLayout& layout, const Gpu& gpu) {
   DomainLayout::Accelerator accelerator{gpu.id};
   const CpuSet& near = gpu.pins.cpus ? *gpu.pins.cpus : gpu.at.cpus;
+  const auto is_near = [&](const DomainLayout::Core& core) { return near.intersects(core.cpus); };
+  if (std::ranges::all_of(layout.cores, is_near)) return accelerator;
   for (unsigned core = 0; core < layout.cores.size(); ++core) {
-    if (near.intersects(layout.cores[core].cpus)) accelerator.own_cores.push_back(core);
+    if (!is_near(layout.cores[core])) continue;
+    accelerator.own_cores.resize(core / bits_per_word + 1);
+    accelerator.own_cores.back() |= bit_of(core);
   }
-  if (accelerator.own_cores.size() == layout.cores.size()) accelerator.own_cores.clear();
   return accelerator;
 }
 

@@ -18,7 +18,7 @@ struct DomainLayout {
   };
   struct Accelerator {
     GpuId id;
-    std::vector<unsigned> own_cores;  ///< on its own L3, where that is known
+    std::vector<std::uint64_t> own_cores;  ///< a bit for each on its own L3, where that is known
   };
   std::vector<Core> cores;
   std::vector<Accelerator> gpus;

@@ -16,6 +16,7 @@ struct Booking {
   std::uint32_t domain = 0;
   std::uint32_t core_word = 0;
   std::uint32_t gpu_base = 0;
+  std::uint32_t gpu_share = 0;  ///< of each of its GPUs
   std::uint64_t cores = 0;
   std::uint64_t gpus = 0;
   std::uint64_t mib = 0;
