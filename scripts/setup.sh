@@ -5,9 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev
-    libyaml-dev)
+    libyaml-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev)
 # shellcheck disable=SC2034
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest hwloc-nox)
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine numactl time)
 venv=$PWD/build/venv

@@ -34,6 +34,7 @@ constexpr std::array commands{
     Command{"tasks", "Run many tasks, each inside a NUMA domain", tasks_command},
     Command{"fabric", "Show the switches between hosts, or write them for Slurm", fabric_command},
     Command{"discover", "Write the node's topology as a file", discover_command},
+    Command{"snapshot", "Save the node in a small archive, for a bug report", snapshot_command},
     Command{"nic", "Name the NIC that a process should use", nic_command},
     Command{"distances", "Give the distance from some CPUs to every NIC and GPU",
             distances_command},

@@ -17,6 +17,7 @@ int fabric_command(Arguments& arguments, const Environment& environment);
 int groups_command(Arguments& arguments, const Environment& environment);
 int distances_command(Arguments& arguments, const Environment& environment);
 int nic_command(Arguments& arguments, const Environment& environment);
+int snapshot_command(Arguments& arguments, const Environment& environment);
 int rv1_encode_command(Arguments& arguments, const Environment& environment);
 int rv1_decode_command(Arguments& arguments, const Environment& environment);
 

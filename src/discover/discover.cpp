@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "discover/affinity_mask.hpp"
 #include "discover/devices.hpp"
 #include "discover/discover_tree.hpp"
 #include "discover/processors.hpp"
@@ -79,17 +78,6 @@ Topology discover_tree(const FileTree& tree, const DiscoveryOptions& options) {
                     quote(options.source))};
   }
   return Topology{std::move(facts)};
-}
-
-Topology discover(Detail detail) {
-  const FolderTree tree{"/", FolderTree::Kind::live};
-  return discover_tree(
-      tree, {.source = "/", .detail = detail, .nvml = ask_nvml, .affinity = read_affinity()});
-}
-
-Topology discover_in(const std::string& root, Detail detail) {
-  const FolderTree tree{root, FolderTree::Kind::capture};
-  return discover_tree(tree, {.source = root, .detail = detail});
 }
 
 }  // namespace locus

@@ -17,11 +17,6 @@
 namespace locus {
 namespace {
 
-/// The kernel hands out at least this much of a file at once, so a shorter read is the last.
-constexpr std::size_t page_bytes = 4096;
-/// A list of every other CPU on the largest machine has 190 kB.
-constexpr std::size_t longest_file_bytes = std::size_t{1} << 20U;
-
 class OpenFile {
  public:
   /// Never waits, not even for a FIFO.
@@ -140,6 +135,15 @@ std::string_view field(std::string_view text, std::string_view key) {
     return trim(rest.substr(0, rest.find('\n')));
   }
   return {};
+}
+
+std::string lines_starting_with(std::string_view text, const std::vector<std::string_view>& keys) {
+  std::string kept;
+  for (const std::string_view line : split(text, '\n')) {
+    const auto starts_line = [line](std::string_view key) { return line.starts_with(key); };
+    if (std::ranges::any_of(keys, starts_line)) kept.append(line).append("\n");
+  }
+  return kept;
 }
 
 std::string obstacle_at(const FileTree& tree, const std::string& node) {

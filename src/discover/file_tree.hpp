@@ -10,6 +10,11 @@
 
 namespace locus {
 
+/// The kernel hands out at least this much of a file at once, so a shorter read is the last.
+inline constexpr std::size_t page_bytes = 4096;
+/// A file of this size cannot be read. A list of every other CPU on the largest machine has 190 kB.
+inline constexpr std::size_t longest_file_bytes = std::size_t{1} << 20U;
+
 enum class Access : std::uint8_t { granted, denied, missing };
 
 /// A machine's `sys/`, `proc/` and `dev/`. Paths are relative to the root, and links in them are
@@ -76,6 +81,9 @@ std::vector<unsigned> list_numbered(const FileTree& tree, const std::string& fol
 
 /// The rest of the first line that starts with `key`, trimmed. The key includes its separator.
 std::string_view field(std::string_view text, std::string_view key);
+
+/// Only the lines that start with one of the keys.
+std::string lines_starting_with(std::string_view text, const std::vector<std::string_view>& keys);
 
 /// Why the process cannot open a device node; empty if it can.
 std::string obstacle_at(const FileTree& tree, const std::string& node);

@@ -14,6 +14,7 @@ struct OpenedSource {
   Topology topology;
   std::unique_ptr<const FileTree> tree;  ///< null for a description file
   std::optional<NvmlAnswers> nvml;       ///< if discovery asked NVML, or a snapshot's record of it
+  std::optional<CpuSet> affinity;        ///< of this thread, or a snapshot's record of it
 };
 
 /// What load_topology does. Throws likewise.

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "discover/affinity_mask.hpp"
-#include "discover/discover_tree.hpp"
+#include "discover/capture_notes.hpp"
 #include "discover/input.hpp"
 #include "discover/open_source.hpp"
+#include "discover/tarball.hpp"
 #include "formats/fabric_formats.hpp"
 #include "locus/formats/plan_json.hpp"
 #include "locus/formats/topology_formats.hpp"
@@ -15,38 +16,60 @@
 namespace locus {
 namespace {
 
-OpenedSource open_tree(std::unique_ptr<const FileTree> tree, DiscoveryOptions options) {
+OpenedSource open_this_machine(Detail detail) {
+  auto tree = std::make_unique<FolderTree>("/", FolderTree::Kind::live);
+  const CpuSet affinity = read_affinity();
   std::optional<NvmlAnswers> answers;
-  if (options.nvml) {
-    options.nvml = [&answers, ask = options.nvml](const auto&... question) {
-      return answers.emplace(ask(question...));
-    };
-  }
-  Topology topology = discover_tree(*tree, options);
-  return {std::move(topology), std::move(tree), std::move(answers)};
+  const auto ask = [&answers](const std::vector<PciAddress>& known, Detail asked) {
+    return answers.emplace(ask_nvml(known, asked));
+  };
+  Topology topology =
+      discover_tree(*tree, {.source = "/", .detail = detail, .nvml = ask, .affinity = affinity});
+  return {std::move(topology), std::move(tree), std::move(answers), affinity};
+}
+
+OpenedSource open_capture(std::unique_ptr<const FileTree> tree, const std::string& name,
+                          Detail detail) {
+  CaptureNotes notes = read_capture_notes(*tree);
+  tree = with_denied_nodes(std::move(tree), notes.denied_nodes);
+  Topology topology = discover_tree(*tree, replay_options(notes, name, detail));
+  return {std::move(topology), std::move(tree), std::move(notes.nvml), std::move(notes.affinity)};
+}
+
+OpenedSource open_folder(const std::string& root, Detail detail) {
+  return open_capture(std::make_unique<FolderTree>(root, FolderTree::Kind::capture), root, detail);
+}
+
+OpenedSource open_file(const std::string& path, Detail detail) {
+  return parse_input(path, limits::topology_file_bytes, [&](std::string_view bytes) {
+    if (!is_tarball(bytes)) return OpenedSource{parse_topology(bytes)};
+    std::unique_ptr<MemoryTree> tree = read_tarball(bytes);
+    tree->enter_capture(capture_notes_file);
+    return open_capture(std::move(tree), path, detail);
+  });
 }
 
 OpenedSource open_plain(const std::optional<std::string>& from, Detail detail) {
   constexpr std::string_view example = "example:";
-  if (!from) {
-    return open_tree(
-        std::make_unique<FolderTree>("/", FolderTree::Kind::live),
-        {.source = "/", .detail = detail, .nvml = ask_nvml, .affinity = read_affinity()});
-  }
+  if (!from) return open_this_machine(detail);
   if (from->starts_with(example)) return {example_topology(from->substr(example.size()))};
   struct stat status{};
-  if (stat(from->c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-    return open_tree(std::make_unique<FolderTree>(*from, FolderTree::Kind::capture),
-                     {.source = *from, .detail = detail});
-  }
+  if (stat(from->c_str(), &status) == 0 && S_ISDIR(status.st_mode))
+    return open_folder(*from, detail);
   if (status.st_mode == 0 && std::ranges::count(example_names(), *from) != 0) {
     throw BadInput{
         fmt::format("{0}: no such file; for the built-in model write example:{0}", *from)};
   }
-  return {parse_input(*from, limits::topology_file_bytes, parse_topology)};
+  return open_file(*from, detail);
 }
 
 }  // namespace
+
+Topology discover(Detail detail) { return open_this_machine(detail).topology; }
+
+Topology discover_in(const std::string& root, Detail detail) {
+  return open_folder(root, detail).topology;
+}
 
 OpenedSource open_source(const Source& source, Detail detail) {
   OpenedSource opened = open_plain(source.from, detail);

@@ -16,6 +16,8 @@ inline constexpr unsigned yaml_aliases = 1'024;      ///< and anchors
 inline constexpr unsigned fabric_links = 4'194'304;  ///< that a Slurm topology lists
 inline constexpr std::size_t fabric_file_bytes = std::size_t{256} << 20U;
 inline constexpr std::size_t topology_file_bytes = std::size_t{32} << 20U;
+inline constexpr std::size_t archive_unpacked_bytes = std::size_t{128} << 20U;
+inline constexpr unsigned archive_entries = 131'072;
 inline constexpr std::size_t task_line_bytes = std::size_t{16} << 20U;
 inline constexpr std::size_t plan_file_bytes = std::size_t{512} << 20U;
 
