@@ -62,12 +62,13 @@ std::vector<std::string> all_words() {
 
 void add_source_flags(Arguments& arguments, Source& source) {
   arguments.group("Source");
-  arguments.text("--from", "SOURCE", source.from,
-                 "In place of this machine: a folder that holds sys/, a topology\nfile, - for "
-                 "stdin, or example:" +
-                     join(example_names(), "|"));
+  arguments.text(
+      "--from", "SOURCE", source.from,
+      "In place of this machine: a folder, tarball or snapshot that holds\nsys/; locus or RAPIDS "
+      "JSON; hwloc or NCCL XML; the text of\n`nvidia-smi topo -m`; - for stdin; or\nexample:" +
+          join(example_names(), "|"));
   arguments.text("--override", "FILE", source.override_file,
-                 "A site's corrections, as partial JSON");
+                 "A site's corrections, as partial JSON; or a cloud vendor's NCCL\ntopology file");
 }
 
 void add_cpus_flag(Arguments& arguments, std::optional<CpuSet>& cpus, const std::string& help) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/hwloc_notes.hpp"
 #include "formats/hwloc_xml.hpp"
 #include "model/device_kinds.hpp"
 #include "model/names.hpp"
@@ -109,6 +110,7 @@ bool add_units(GpuVendor vendor, const Function& function, NodeFacts& facts) {
     Gpu& gpu = facts.gpus.emplace_back(whole);
     gpu.unit_index = index;
     describe_unit(gpu, devices[index], devices.size() > 1);
+    read_notes(devices[index].object, gpu);
   }
   return !devices.empty();
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/hwloc_notes.hpp"
 #include "formats/hwloc_xml.hpp"
 #include "model/device_kinds.hpp"
 
@@ -115,6 +116,7 @@ std::optional<Nic> nic_of(const Function& function, unsigned version) {
   if (nic.kind == NicKind::slingshot && nic.cxi_device.empty()) {
     nic.cxi_device = cxi_device_for(nic.interfaces);
   }
+  read_notes(function.object, nic);
   return nic;
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/nccl_xml.hpp"
 #include "formats/source_text.hpp"
 #include "formats/topology_json.hpp"
 #include "locus/core/error.hpp"
@@ -202,10 +203,14 @@ class Corrections {
 Topology apply_override(const Topology& topology, std::string_view text) {
   require_text(text, limits::topology_file_bytes);
   const auto markup = markup_in(text);
+  if (markup && trim(*markup).starts_with('<')) {
+    const XmlDocument xml{*markup};
+    if (std::string_view{xml.root().name()} == "system") return apply_nccl_override(topology, xml);
+  }
   if (!markup || !trim(*markup).starts_with('{')) {
     throw BadInput{
-        R"(an override is a JSON object such as {"gpus": [{"id": 0, "numa_node": 1}]}, and this )"
-        "is not"};
+        R"(an override is a JSON object such as {"gpus": [{"id": 0, "numa_node": 1}]} or an NCCL )"
+        "topology file, and this is neither"};
   }
   const JsonDocument document{*markup};
   const JsonValue root = document.root();

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "formats/hwloc_xml.hpp"
+#include "formats/nccl_xml.hpp"
 #include "formats/smi_matrix.hpp"
 #include "formats/source_text.hpp"
 #include "formats/topology_json.hpp"
@@ -14,7 +15,8 @@ namespace {
 [[noreturn]] void refuse(std::string_view what_it_is) {
   throw BadInput{fmt::format(
       "{}; locus reads the JSON of `locus discover`, the JSON of RAPIDS' "
-      "topology_discovery, the XML of `lstopo --of xml`, and the text of `nvidia-smi topo -m`",
+      "topology_discovery, hwloc XML (`lstopo --of xml`), NCCL and RCCL topology XML, the text "
+      "of `nvidia-smi topo -m`, and a folder, tarball or `locus snapshot` that holds sys/",
       what_it_is)};
 }
 
@@ -39,7 +41,10 @@ Topology from_xml(std::string_view text) {
   const XmlDocument document{text};
   const std::string_view root = document.root().name();
   if (root == "topology") return Topology{read_hwloc_xml(document)};
-  refuse(fmt::format("this XML starts with the element {}, not 'topology'", quote(root)));
+  if (root == "system") return Topology{read_nccl_xml(document)};
+  if (root == "graphs") refuse("this is NCCL's graph file, not its NCCL_TOPO_DUMP_FILE");
+  refuse(
+      fmt::format("this XML starts with the element {}, not 'topology' or 'system'", quote(root)));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/smi_paste.hpp"
 #include "formats/source_text.hpp"
 #include "locus/core/error.hpp"
 
@@ -15,29 +16,8 @@ namespace {
 
 using SmiWords = std::span<const std::string_view>;
 
-constexpr std::string_view paste_again = "copy all of `nvidia-smi topo -m` again, unwrapped";
-
-/// Of the terminal code or other decoration that `text` starts with; 0 if there is none.
-std::size_t decoration_length(std::string_view text) {
-  // The escape byte as it is and as programs show it, a no-break space, and a Markdown table's bar.
-  for (const std::string_view mark : {"\x1b", "^[", "\\033", "\\x1b", "\\u001b", "\\e",
-                                      "\xE2\x90\x9B", "\xEF\xBF\xBD", "\xC2\xA0", "|"}) {
-    if (text.starts_with(mark)) return mark.size();
-  }
-  if (!text.starts_with('[')) return 0;
-  const std::size_t end = text.find_first_not_of("0123456789;", 1);
-  return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
-}
-
-std::string undecorated(std::string_view line) {
-  std::string plain;
-  while (!line.empty()) {
-    const std::size_t length = decoration_length(line);
-    plain += length == 0 ? line.front() : ' ';
-    line.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return plain;
-}
+constexpr std::string_view paste_again =
+    "copy all of `nvidia-smi topo -m` again, from a wider window";
 
 /// Drops what stands before the word: a prompt, a quotation mark or a log's prefix.
 SmiWords from_label(SmiWords line, std::string_view label) {
@@ -76,6 +56,14 @@ SmiCell smi_cell_of(std::string_view word) {
       fmt::format("{} is none of NV#, PIX, PXB, PHB, NODE and SYS; {}", quote(word), paste_again)};
 }
 
+/// The ranges of a node's CPUs are of one length, unless its id has joined the last: `0-7,16-230`.
+bool ends_in_glued_digit(const CpuSet& cpus) {
+  const auto& ranges = cpus.numbers().ranges();
+  if (ranges.size() < 2) return false;
+  return ranges.back().last / 10 ==
+         ranges.back().first + ranges.front().last - ranges.front().first;
+}
+
 class SmiReader {
  public:
   std::optional<SmiMatrix> read(std::string_view text) && {
@@ -85,8 +73,7 @@ class SmiReader {
       may_be_cut_ = line.data() + line.size() == text.data() + text.size();
       // JSON and XML may mention the header in a string.
       if (matrix_.labels.empty() && line.find('"') != std::string_view::npos) return;
-      const std::string plain = undecorated(line);
-      take(words(plain));
+      take(words(line));
     });
     if (matrix_.labels.empty()) return std::nullopt;
     if (!is_complete()) {
@@ -194,6 +181,10 @@ class SmiReader {
     const auto nodes = NumaSet::from_list(cell(1));
     if (!nodes)
       throw BadInput{fmt::format("{} is no list of NUMA nodes; {}", quote(cell(1)), paste_again)};
+    if (cells.size() < affinity_columns_ && ends_in_glued_digit(row.cpus)) {
+      throw BadInput{
+          fmt::format("{} seems to have run into the next cell; {}", quote(cell(0)), paste_again)};
+    }
     if (nodes->size() == 1) row.numa_node = nodes->first();
 
     const auto is_longer = [&](const SmiRow& other) {
@@ -224,6 +215,8 @@ class SmiReader {
 
 }  // namespace
 
-std::optional<SmiMatrix> parse_smi_matrix(std::string_view text) { return SmiReader{}.read(text); }
+std::optional<SmiMatrix> parse_smi_matrix(std::string_view text) {
+  return SmiReader{}.read(repaired_paste(text));
+}
 
 }  // namespace locus

@@ -40,8 +40,9 @@ std::string default_name(const Nic& nic) {
   return nic.at.address ? nic.at.address->to_string() : "";
 }
 
+/// A source that names a NIC itself has seen it at work, even if it lacks its devices.
 std::string_view obstacle_of(const Nic& nic) {
-  if (nic.rdma_device.empty() && nic.cxi_device.empty() && nic.interfaces.empty()) {
+  if (nic.name.empty() && nic.rdma_device.empty() && nic.cxi_device.empty() && nic.interfaces.empty()) {
     return "no driver, or hidden from this container";
   }
   return !nic.ports.empty() && active_ports(nic).empty() ? "link down" : "";
@@ -54,9 +55,9 @@ void order_nics(NodeFacts& facts) {
     complete_locality(nic.at, facts);
     std::ranges::sort(nic.interfaces, natural_less, &NetInterface::name);
     std::ranges::stable_sort(nic.ports, {}, &NicPort::number);
+    if (nic.unusable.empty()) nic.unusable = obstacle_of(nic);
     if (nic.name.empty()) nic.name = default_name(nic);
     if (nic.name.empty()) throw BadInput{"a NIC has neither a name nor a PCI address"};
-    if (nic.unusable.empty()) nic.unusable = obstacle_of(nic);
     if (!names.insert(nic.name).second) {
       throw BadInput{fmt::format("NIC {} is listed twice; remove one", quote(nic.name))};
     }

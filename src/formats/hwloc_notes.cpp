@@ -1,0 +1,101 @@
+#include "formats/hwloc_notes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "formats/hwloc_writer.hpp"
+#include "formats/hwloc_xml.hpp"
+#include "locus/core/error.hpp"
+#include "model/names.hpp"
+
+namespace locus::hwloc_xml {
+namespace {
+
+/// Stands for an empty list or an unknown part, since an info cannot be empty.
+constexpr std::string_view blank_note = "-";
+
+std::string filled(std::string text) { return text.empty() ? std::string{blank_note} : text; }
+
+/// Nothing if the note is absent.
+template <class Parse>
+auto parsed_note(pugi::xml_node object, const char* name, Parse parse) {
+  const std::string_view text = info(object, name);
+  if (text.empty()) return decltype(parse(text)){};
+  if (auto value = parse(text == blank_note ? "" : text)) return value;
+  throw BadInput{fmt::format("the info {} is {}, which locus did not write; export the file again",
+                             name, quote(text))};
+}
+
+/// `1:up:400:ethernet`
+std::string port_note(const NicPort& port) {
+  const std::string_view state = port.up.value_or(true) ? "up" : "down";
+  return fmt::format("{}:{}:{}:{}", port.number, port.up ? state : "",
+                     port.gbps ? fmt::to_string(*port.gbps) : "", port.ethernet ? "ethernet" : "");
+}
+
+std::optional<std::vector<NicPort>> ports_in_note(std::string_view text) {
+  std::vector<NicPort> ports;
+  for (const std::string_view word : words(text)) {
+    const std::vector<std::string_view> parts = split(word, ':');
+    const auto number = parse_number(parts.front());
+    if (parts.size() != 4 || !number) return std::nullopt;
+    NicPort port{*number, std::nullopt, parse_number<double>(parts[2]), parts[3] == "ethernet"};
+    if (!parts[2].empty() && !(port.gbps >= 0 && std::isfinite(*port.gbps))) return std::nullopt;
+    if (!parts[1].empty()) port.up = parts[1] == "up";
+    ports.push_back(port);
+  }
+  return ports;
+}
+
+std::optional<std::vector<std::string>> names_in_note(std::string_view text) {
+  const std::vector<std::string_view> names = words(text);
+  return std::vector<std::string>{names.begin(), names.end()};
+}
+
+}  // namespace
+
+void write_notes(pugi::xml_node os_device, const Gpu& gpu) {
+  const auto& [cpus, memory_nodes, nics] = gpu.pins;
+  add_info(os_device, "LocusUnusable", gpu.unusable);
+  if (cpus) add_info(os_device, "LocusCPUs", filled(cpus->to_list()));
+  if (memory_nodes) add_info(os_device, "LocusMemoryNodes", filled(memory_nodes->to_list()));
+  if (nics) add_info(os_device, "LocusNICs", filled(join(*nics, " ")));
+}
+
+void read_notes(pugi::xml_node os_device, Gpu& gpu) {
+  gpu.unusable = printable(info(os_device, "LocusUnusable"));
+  gpu.pins = {parsed_note(os_device, "LocusCPUs", CpuSet::from_list),
+              parsed_note(os_device, "LocusMemoryNodes", NumaSet::from_list),
+              parsed_note(os_device, "LocusNICs", names_in_note)};
+}
+
+void write_notes(pugi::xml_node function, const Nic& nic) {
+  add_info(function, "LocusName", nic.name);
+  add_info(function, "LocusKind", word_for(nic.kind));
+  add_info(function, "LocusPorts", filled(join(nic.ports, " ", port_note)));
+  add_info(function, "LocusUnusable", nic.unusable);
+  if (nic.physical_function) {
+    add_info(function, "LocusPhysicalFunction", nic.physical_function->to_string());
+  }
+  if (std::ranges::any_of(nic.interfaces, [](const auto& one) { return !one.master.empty(); })) {
+    add_info(function, "LocusMasters",
+             join(nic.interfaces, " ", [](const NetInterface& one) { return filled(one.master); }));
+  }
+}
+
+void read_notes(pugi::xml_node function, Nic& nic) {
+  nic.name = printable(info(function, "LocusName"));
+  nic.kind = parsed_note(function, "LocusKind", from_word<NicKind>).value_or(nic.kind);
+  nic.ports = parsed_note(function, "LocusPorts", ports_in_note).value_or(nic.ports);
+  nic.unusable = printable(info(function, "LocusUnusable"));
+  nic.physical_function = parsed_note(function, "LocusPhysicalFunction", PciAddress::parse);
+  const std::vector<std::string_view> masters = words(info(function, "LocusMasters"));
+  for (std::size_t index = 0; index < std::min(masters.size(), nic.interfaces.size()); ++index) {
+    if (masters[index] != blank_note) nic.interfaces[index].master = printable(masters[index]);
+  }
+}
+
+}  // namespace locus::hwloc_xml

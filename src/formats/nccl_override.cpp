@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "formats/nccl_xml.hpp"
+#include "locus/core/error.hpp"
+#include "model/affinity.hpp"
+
+namespace locus {
+namespace nccl_xml {
+namespace {
+
+constexpr std::string_view use_the_right_file =
+    "the file is for another machine type; use this one's";
+
+std::string addresses_text(const std::set<PciAddress>& addresses) {
+  return join(addresses, ", ", [](const PciAddress& address) { return address.to_string(); });
+}
+
+class Restoration {
+ public:
+  Restoration(const Topology& topology, const XmlDocument& xml)
+      : topology_{topology}, xml_{xml}, tree_{read_tree(xml)}, facts_{topology.facts()} {
+    for (const Leaf& leaf : tree_.leaves) {
+      leaves_.emplace(*leaf.at.address, &leaf);
+      if (leaf.role != Role::other) absent_[leaf.role].insert(*leaf.at.address);
+    }
+  }
+
+  Topology result() && {
+    for (Gpu& gpu : facts_.gpus) {
+      if (!restore(gpu.at, Role::gpu) && gpu.at.address) unlisted_gpus_.insert(*gpu.at.address);
+    }
+    for (Nic& nic : facts_.nics) restore(nic.at, Role::nic);
+    require_same_machine();
+    std::ranges::copy(tree_.warnings, std::back_inserter(facts_.warnings));
+    warn_of_strangers();
+    if (nodes_differ_) {
+      facts_.warnings.emplace_back(
+          "the NCCL file's NUMA nodes are not the kernel's, so devices get the CPUs that the file "
+          "gives, if any, and memory stays on the kernel's nodes");
+    }
+    return Topology{std::move(facts_)};
+  }
+
+ private:
+  /// NCCL looks for any function of a NIC under function 0.
+  const Leaf* leaf_for(const Attachment& at, Role role) const {
+    if (!at.address) return nullptr;
+    auto found = leaves_.find(*at.address);
+    if (found == leaves_.end() && role == Role::nic) {
+      found = leaves_.find({at.address->domain, at.address->bus, at.address->device, 0});
+    }
+    return found == leaves_.end() ? nullptr : found->second;
+  }
+
+  bool restore(Attachment& at, Role role) {
+    const Leaf* leaf = leaf_for(at, role);
+    if (leaf == nullptr) return false;
+    const bool other_vendor =
+        at.ids && leaf->at.ids && role == Role::gpu && at.ids->vendor != leaf->at.ids->vendor;
+    if ((leaf->role != role && leaf->role != Role::unknown) || other_vendor) {
+      xml_.fail(leaf->element, fmt::format("this node has a {} at {}, but the file has another "
+                                           "kind of device there: {}",
+                                           role == Role::gpu ? "GPU" : "NIC",
+                                           at.address->to_string(), use_the_right_file));
+    }
+    absent_[leaf->role].erase(*leaf->at.address);
+    matched_ = true;
+    at.pci_path = leaf->at.pci_path;
+    at.pcie_gbps = leaf->at.pcie_gbps;
+    if (leaf->at.numa_node) move_to(*leaf->at.numa_node, at);
+    return true;
+  }
+
+  /// A virtual machine may show one NUMA node where the file knows the host's.
+  void move_to(NumaId id, Attachment& at) {
+    const NumaNode* node = topology_.find_numa_node(id);
+    const CpuSet cpus = tree_.nodes.at(id) & topology_.cpus();
+    const bool merged = topology_.numa_nodes().size() == 1 && tree_.nodes.size() > 1;
+    if (node && !merged && node->cpus.contains(cpus)) {
+      if (at.numa_node != id) at.cpus = {};
+      at.numa_node = id;
+      return;
+    }
+    nodes_differ_ = true;
+    if (cpus.empty()) return;
+    at.cpus = cpus;
+    at.numa_node.reset();  // Topology derives it from the CPUs
+  }
+
+  /// A container may see fewer GPUs than the file, and a dump may hold fewer than the node.
+  void require_same_machine() {
+    if (!matched_) {
+      throw BadInput{
+          fmt::format("no GPU or NIC of this node has a PCI address that the file "
+                      "lists: {}",
+                      use_the_right_file)};
+    }
+    if (absent_[Role::gpu].empty() || unlisted_gpus_.empty()) return;
+    throw BadInput{fmt::format("the file has a GPU at {} and none at {}, unlike this node: {}",
+                               absent_[Role::gpu].begin()->to_string(),
+                               unlisted_gpus_.begin()->to_string(), use_the_right_file)};
+  }
+
+  void warn_of_strangers() {
+    std::set<PciAddress> unlisted = unlisted_gpus_;
+    for (const Nic* nic : fabric_among(usable_nics(topology_))) {
+      if (nic->at.address && !leaf_for(nic->at, Role::nic)) unlisted.insert(*nic->at.address);
+    }
+    if (!unlisted.empty()) {
+      facts_.warnings.push_back(
+          fmt::format("the NCCL file lacks this node's {}, so nothing is corrected there",
+                      addresses_text(unlisted)));
+    }
+    std::set<PciAddress> absent;
+    for (auto& [role, addresses] : absent_) absent.merge(addresses);
+    if (!absent.empty()) {
+      facts_.warnings.push_back(fmt::format(
+          "the NCCL file lists {}, where this node has no GPU or NIC", addresses_text(absent)));
+    }
+  }
+
+  const Topology& topology_;
+  const XmlDocument& xml_;
+  Tree tree_;
+  NodeFacts facts_;
+  std::map<PciAddress, const Leaf*> leaves_;
+  std::map<Role, std::set<PciAddress>> absent_;  ///< in the file, but not on the node
+  std::set<PciAddress> unlisted_gpus_;           ///< on the node, but not in the file
+  bool matched_ = false;
+  bool nodes_differ_ = false;
+};
+
+}  // namespace
+}  // namespace nccl_xml
+
+Topology apply_nccl_override(const Topology& topology, const XmlDocument& xml) {
+  return nccl_xml::Restoration{topology, xml}.result();
+}
+
+}  // namespace locus

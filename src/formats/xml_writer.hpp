@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pugixml.hpp>
+
+#include "locus/core/range_set.hpp"
+
+namespace locus {
+
+/// A topology in another tool's format.
+struct ExportedFile {
+  std::string text;
+  std::vector<std::string> warnings;  ///< what the format forced locus to make up or leave out
+};
+
+/// NCCL's and hwloc's own parsers know only part of XML, so all but printable ASCII, and `>`,
+/// becomes `?`.
+void set_attribute(pugi::xml_node element, const char* name, std::string_view value);
+
+/// Indented with spaces, and with no declaration but the document's own.
+std::string xml_text(const pugi::xml_document& document, unsigned flags = 0);
+
+/// 32-bit hex words, highest first, each behind `prefix`.
+std::string mask_text(const RangeSet& numbers, std::string_view prefix = "");
+
+}  // namespace locus
