@@ -103,14 +103,19 @@ void warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) report("warning: " + warning);
 }
 
-std::size_t output_width(const Environment& environment) {
+std::size_t output_width(const Environment& environment, std::size_t otherwise) {
   constexpr std::size_t narrowest = 40;
   if (const auto columns = parse_number<std::size_t>(environment.get("COLUMNS").value_or(""))) {
     return std::max(*columns, narrowest);
   }
   winsize size{};
   const bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0;
-  return known ? std::max<std::size_t>(size.ws_col, narrowest) : 120;
+  return known ? std::max<std::size_t>(size.ws_col, narrowest) : otherwise;
+}
+
+bool output_takes_colour(const Environment& environment) {
+  return isatty(STDOUT_FILENO) != 0 && environment.get("NO_COLOR").value_or("").empty() &&
+         environment.get("TERM").value_or("dumb") != "dumb";
 }
 
 }  // namespace locus::cli

@@ -28,7 +28,10 @@ void print_aside(std::string_view text);
 void report(std::string_view message);
 void warn(const std::vector<std::string>& warnings);
 
-/// Of the terminal, or of `COLUMNS`; generous for a file or pipe.
-std::size_t output_width(const Environment& environment);
+/// Of the terminal, or of `COLUMNS`. `otherwise` is for a file or pipe.
+std::size_t output_width(const Environment& environment, std::size_t otherwise = 120);
+
+/// Whether stdout is a terminal that takes colours, and `NO_COLOR` does not forbid them.
+bool output_takes_colour(const Environment& environment);
 
 }  // namespace locus::cli

@@ -63,7 +63,7 @@ std::string distances_json(const CpuSet& cpus, const std::vector<DeviceDistance>
   return json.end_array().end_object().finish();
 }
 
-std::string distances_table(const std::vector<DeviceDistance>& devices) {
+std::string distances_table(const std::vector<DeviceDistance>& devices, std::size_t width) {
   const auto spell = [](std::uint16_t distance) {
     return distance == DeviceDistance::unknown ? "?" : std::to_string(distance);
   };
@@ -73,7 +73,7 @@ std::string distances_table(const std::vector<DeviceDistance>& devices) {
                     spell(device.greatest), device.uuid});
     if (!device.unusable.empty()) rows.back().push_back(fmt::format("({})", device.unusable));
   }
-  return to_table(rows);
+  return to_table(rows, {.width = width});
 }
 
 std::vector<std::string> nics_of(const Source& source, NicQuery query,
@@ -90,7 +90,7 @@ std::vector<std::string> nics_of(const Source& source, NicQuery query,
 
 }  // namespace
 
-int distances_command(Arguments& arguments, const Environment& /*environment*/) {
+int distances_command(Arguments& arguments, const Environment& environment) {
   std::optional<CpuSet> cpus;
   std::string format;
   Source source;
@@ -106,7 +106,8 @@ int distances_command(Arguments& arguments, const Environment& /*environment*/) 
   if (const auto rank = peer.find(cpus.has_value())) cpus = rank->cpus;
   if (!cpus) cpus = topology.allowed_cpus();
   const std::vector<DeviceDistance> devices = device_distances(topology, *cpus);
-  print(format == "json" ? distances_json(*cpus, devices) : distances_table(devices));
+  print(format == "json" ? distances_json(*cpus, devices)
+                         : distances_table(devices, output_width(environment, any_width)));
   return 0;
 }
 

@@ -71,7 +71,7 @@ int plan_command(Arguments& arguments, const Environment& environment) {
   std::vector<std::string> omissions;
   write_to(path, [&](const TextSink& sink) {
     if (format == "table") {
-      write_text(job.view(), sink);
+      write_text(job.view(), sink, path ? any_width : output_width(environment, any_width));
     } else if (format == "json") {
       write_json(job.view(), sink);
     } else {

@@ -8,6 +8,7 @@
 #include "cli/shown_plan.hpp"
 #include "discover/input.hpp"
 #include "inspect/html.hpp"
+#include "inspect/matrix_text.hpp"
 #include "inspect/picture_node.hpp"
 #include "inspect/plan_text.hpp"
 #include "inspect/timeline.hpp"
@@ -44,10 +45,24 @@ void show_journal(const std::string& file, const std::optional<std::string>& hos
   warn(history.warnings);
 }
 
-std::string text_with_plan(std::string text, const Plan& plan) {
+void show_matrix(const Source& source, const ShowOutput& output, const Environment& environment) {
+  if (output.is_picture()) throw BadInput{"--matrix is a table; its formats are text and json"};
+  const Topology topology = load_topology(source, Detail::full);
+  if (output.format == "json") {
+    print_to(output.path, matrix_json(topology));
+  } else if (output.path) {
+    print_to(output.path, matrix_text(topology, any_width, false));
+  } else {
+    print(matrix_text(topology, output_width(environment, any_width),
+                      output_takes_colour(environment)));
+  }
+  warn(topology.facts().warnings);
+}
+
+std::string text_with_plan(std::string text, const Plan& plan, std::size_t width) {
   if (plan.ranks.empty()) return text;
   text += '\n';
-  write_text(PlanView::of(plan), [&](std::string_view piece) { text += piece; });
+  write_text(PlanView::of(plan), [&](std::string_view piece) { text += piece; }, width);
   return text;
 }
 
@@ -57,7 +72,9 @@ int show_command(Arguments& arguments, const Environment& environment) {
   ShowOutput output;
   std::optional<std::string> journal;
   std::optional<std::string> host;
+  bool matrix = false;
   Source source;
+  arguments.flag("--matrix", matrix, "The paths between GPUs and NICs, as in `nvidia-smi topo -m`");
   arguments.choice("--format", {"text", "json", "svg", "html"}, output.format,
                    "The form of the output (default: as -o's name ends, else text)");
   add_output_flag(arguments, output.path);
@@ -69,6 +86,12 @@ int show_command(Arguments& arguments, const Environment& environment) {
   arguments.parse();
   if (!arguments.was_given("--format")) output.take_format_from_path();
 
+  if (matrix) {
+    if (journal || host) throw BadInput{"--matrix takes neither --journal nor --host"};
+    shown_plan.refuse_beside("--matrix");
+    show_matrix(source, output, environment);
+    return 0;
+  }
   if (journal) {
     arguments.refuse_groups({"Source"}, "--journal");
     shown_plan.refuse_beside("--journal");
@@ -85,8 +108,8 @@ int show_command(Arguments& arguments, const Environment& environment) {
   } else if (output.format == "json") {
     print_to(output.path, to_json(topology, visibility));
   } else {
-    print_to(output.path,
-             text_with_plan(to_text(topology, visibility, output_width(environment)), plan));
+    print_to(output.path, text_with_plan(to_text(topology, visibility, output_width(environment)),
+                                         plan, output_width(environment, any_width)));
   }
   std::vector<std::string> warnings = topology.facts().warnings;
   std::ranges::copy(visibility.warnings, std::back_inserter(warnings));

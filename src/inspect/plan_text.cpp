@@ -28,7 +28,7 @@ Row cells_of(const RankPlan& rank) {
 
 }  // namespace
 
-void write_text(const PlanView& plan, const TextSink& sink) {
+void write_text(const PlanView& plan, const TextSink& sink, std::size_t width) {
   const RankPlan first = plan.rank(0);
   // One host has as many local ranks as the job has ranks.
   const bool many_hosts = plan.rank(plan.size - 1).local_rank + 1 != plan.size;
@@ -38,7 +38,7 @@ void write_text(const PlanView& plan, const TextSink& sink) {
     if (!many_hosts) row.erase(row.begin() + 1);
     return row;
   };
-  write_table(plan.size + 1, row_at, sink);
+  write_table(plan.size + 1, row_at, sink, {.width = width});
   for (std::size_t index = 0; index < plan.size && !first.reasons.empty(); ++index)
     sink(explanation(plan.rank(index)));
 }

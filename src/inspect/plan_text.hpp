@@ -1,11 +1,12 @@
 #pragma once
 
 #include "core/text.hpp"
+#include "inspect/table.hpp"
 #include "model/plan_view.hpp"
 
 namespace locus {
 
 /// A row for each rank; then, where the plan has them, each one's reasons and variables.
-void write_text(const PlanView& plan, const TextSink& sink);
+void write_text(const PlanView& plan, const TextSink& sink, std::size_t width = any_width);
 
 }  // namespace locus
