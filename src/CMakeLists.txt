@@ -12,7 +12,7 @@ locus_layer(cluster USES formats)
 locus_layer(place USES model)
 locus_layer(emit USES place)
 locus_layer(launch USES discover cluster emit)
-locus_layer(inspect USES cluster place)
+locus_layer(inspect USES discover cluster place)
 
 add_library(locus_library INTERFACE)
 add_library(locus::locus ALIAS locus_library)

@@ -32,6 +32,7 @@ constexpr std::array commands{
     Command{"exec", "Bind one rank of another launcher, and become the command", exec_command,
             true},
     Command{"tasks", "Run many tasks, each inside a NUMA domain", tasks_command},
+    Command{"check", "Find what slows the node, a job or running processes", check_command},
     Command{"fabric", "Show the switches between hosts, or write them for Slurm", fabric_command},
     Command{"discover", "Write the node's topology as a file", discover_command},
     Command{"snapshot", "Save the node in a small archive, for a bug report", snapshot_command},

@@ -47,6 +47,12 @@ void Arguments::values(const std::string& names, const std::string& placeholder,
   app_->get_option(std::string{split(names, ',').back()})->take_all();
 }
 
+void Arguments::list(const std::string& names, const std::string& placeholder, Take take,
+                     const std::string& help) {
+  values(names, placeholder, std::move(take), help);
+  app_->get_option(std::string{split(names, ',').back()})->expected(1, -1)->allow_extra_args();
+}
+
 bool Arguments::was_given(const std::string& flag) const { return app_->count(flag) != 0; }
 
 std::optional<std::string> Arguments::given_in(const std::vector<std::string>& titles) const {

@@ -42,6 +42,9 @@ class Arguments {
   /// The same for a flag that may be repeated.
   void values(const std::string& names, const std::string& placeholder, Take take,
               const std::string& help);
+  /// The same for a flag that takes all the words up to the next flag.
+  void list(const std::string& names, const std::string& placeholder, Take take,
+            const std::string& help);
   void text(const std::string& names, const std::string& placeholder,
             std::optional<std::string>& target, const std::string& help);
   void number(const std::string& names, std::optional<unsigned>& target, unsigned least,

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "discover/pci_config.hpp"
+
 namespace locus {
 namespace {
 
@@ -25,26 +27,15 @@ PcieRate read_pcie_rate(const FileTree& tree, std::string_view address, std::str
   return rate;
 }
 
-std::uint32_t config_word(std::string_view config, std::size_t offset) {
-  std::uint32_t word = 0;
-  for (std::size_t byte = 4; byte-- > 0;) {
-    word = word << 8U | static_cast<std::uint8_t>(config[offset + byte]);
-  }
-  return word;
-}
-
-/// Walks the extended capabilities. The kernel gives a user only the first 64 bytes.
+/// The kernel gives a user only the first 64 bytes.
 std::optional<bool> acs_redirects_in(std::string_view config) {
   constexpr std::size_t whole = 4096;
   constexpr std::size_t first = 0x100;
-  constexpr unsigned acs = 0x000d;
   constexpr unsigned redirecting = 0x04 | 0x08 | 0x20;  // requests, completions, egress control
-  if (config.size() < whole || config_word(config, first) == UINT32_MAX) return std::nullopt;
-  std::size_t at = first;
-  for (std::size_t steps = 0; at >= first && at + 8 <= whole && steps < whole / 8; ++steps) {
-    const std::uint32_t header = config_word(config, at);
-    if ((header & 0xffffU) == acs) return (config_word(config, at + 4) >> 16U & redirecting) != 0;
-    at = header >> 20U & 0xffcU;
+  if (config.size() < whole || little_endian_word(config, first) == UINT32_MAX) return std::nullopt;
+  for (const auto& [id, offset] : extended_capabilities(config)) {
+    if (id != acs_capability) continue;
+    return (little_endian_word(config, offset + 4) >> 16U & redirecting) != 0;
   }
   return false;
 }
@@ -94,8 +85,8 @@ void read_port_health(const FileTree& tree, const Nic& nic, NodeHealth& health) 
 
 /// Only x86 has the CPU flag; elsewhere the emulated bridges give a hypervisor away.
 bool is_virtual_machine(const FileTree& tree, const NodeHealth& health) {
-  constexpr unsigned qemu = 0x1b36;
-  constexpr unsigned vmware = 0x15ad;
+  static constexpr unsigned qemu = 0x1b36;
+  static constexpr unsigned vmware = 0x15ad;
   const std::string cpu = tree.read_start("proc/cpuinfo").value_or("");
   return std::ranges::count(words(field(cpu, "flags")), "hypervisor") != 0 ||
          std::ranges::any_of(health.functions, [](const auto& entry) {
@@ -118,7 +109,9 @@ NodeHealth read_health(const FileTree& tree, const Topology& topology) {
   }
   health.virtual_machine = is_virtual_machine(tree, health);
   add_names_in(tree, "sys/module", health.modules);
-  add_names_in(tree, "sys/kernel/mm/memory_peers", health.memory_peers);
+  for (const char* parent : {"sys/kernel/mm", "sys/kernel", "sys"}) {  // by the module's version
+    add_names_in(tree, fmt::format("{}/memory_peers", parent), health.memory_peers);
+  }
   add_names_in(tree, "sys/class/net", health.network_names);
   add_names_in(tree, "sys/class/infiniband", health.network_names);
   health.nvidia_driver =

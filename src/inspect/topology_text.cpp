@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "inspect/outline.hpp"
 #include "inspect/table.hpp"
+#include "inspect/wrap.hpp"
 #include "model/affinity.hpp"
 #include "model/names.hpp"
 #include "place/core_pool.hpp"
@@ -21,30 +22,6 @@ struct Line {
   std::string text;
   std::vector<Line> children;
 };
-
-std::size_t columns(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
-}
-
-/// Breaks at blanks. Later lines start with `indent`.
-std::string wrap(std::string_view start, std::string_view indent, std::string_view text,
-                 std::size_t width) {
-  std::string wrapped{start};
-  std::size_t used = columns(start);
-  bool fresh = true;
-  for (const std::string_view word : split(text, ' ')) {
-    if (!fresh && used + 1 + columns(word) > width) {
-      wrapped.erase(wrapped.find_last_not_of(' ') + 1).append("\n").append(indent);
-      used = columns(indent);
-      fresh = true;
-    }
-    if (fresh && word.empty()) continue;
-    wrapped.append(fresh ? "" : " ").append(printable(word));
-    used += columns(word) + (fresh ? 0 : 1);
-    fresh = false;
-  }
-  return wrapped + "\n";
-}
 
 void draw(const std::vector<Line>& lines, const std::string& margin, std::size_t width,
           std::string& text) {

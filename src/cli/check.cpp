@@ -1,0 +1,105 @@
+#include "inspect/check.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/console.hpp"
+#include "discover/open_source.hpp"
+#include "locus/core/error.hpp"
+
+namespace locus::cli {
+namespace {
+
+struct CheckOptions {
+  std::string format;
+  Source source;
+  std::set<unsigned> pids;
+  std::optional<std::string> expected;
+  std::vector<check::Fault> ignored;
+};
+
+/// Blanks and commas both separate, as `pgrep` and `pgrep -d,` write them.
+std::vector<std::string_view> listed_in(std::string_view text) {
+  std::vector<std::string_view> items;
+  for (const std::string_view part : split(text, ',')) {
+    std::ranges::copy(words(part), std::back_inserter(items));
+  }
+  if (items.empty()) throw BadInput{"the list is empty"};
+  return items;
+}
+
+void add_pids(std::string_view text, std::set<unsigned>& pids) {
+  for (const std::string_view item : listed_in(text)) {
+    const auto pid = parse_number(item);
+    if (!pid) throw BadInput{fmt::format("{} is no process id", quote(item))};
+    pids.insert(*pid);
+  }
+}
+
+void add_ignored(std::string_view text, std::vector<check::Fault>& faults) {
+  const std::vector<std::string> ids = check::fault_ids();
+  for (const std::string_view item : listed_in(text)) {
+    const auto found = std::ranges::find(ids, to_lower(item));
+    if (found == ids.end())
+      throw BadInput{fmt::format("{} is none of {}", quote(item), join(ids, ", "))};
+    faults.push_back(static_cast<check::Fault>(found - ids.begin()));
+  }
+}
+
+CheckOptions parse_check_options(Arguments& arguments) {
+  CheckOptions options;
+  arguments.choice("--format", {"text", "json"}, options.format,
+                   "The form of the output (default: text)");
+  arguments.list(
+      "--pid", "PID", [&](const std::string& given) { add_pids(given, options.pids); },
+      "Audit these running processes, in place of this one's job");
+  arguments.text("--expect", "FILE", options.expected,
+                 "Compare with a known-good node: a snapshot, or any other source");
+  arguments.list(
+      "--ignore", "ID", [&](const std::string& given) { add_ignored(given, options.ignored); },
+      "Leave out these kinds of finding");
+  add_source_flags(arguments, options.source);
+  arguments.footer("The exit status is 0 without findings, 1 with findings, and 2 for bad input.");
+  arguments.parse();
+  if (options.expected == "-" && options.source.from == "-") {
+    throw BadInput{"--from and --expect cannot both read standard input; name a file"};
+  }
+  return options;
+}
+
+check::Node examine(const Source& source) {
+  OpenedSource opened = open_source(source, Detail::full);
+  std::optional<NodeHealth> health;
+  if (opened.tree) health = read_health(*opened.tree, opened.topology);
+  return {std::move(opened.topology), std::move(health), std::move(opened.nvml)};
+}
+
+}  // namespace
+
+int check_command(Arguments& arguments, const Environment& environment) {
+  const CheckOptions options = parse_check_options(arguments);
+  const check::Node node = examine(options.source);
+
+  check::Report report;
+  check::check_gpus(node, report);
+  check::check_pcie_links(node, report);
+  check::check_gpudirect(node, report);
+  check::check_ports(node, report);
+  check::check_locality(node, report);
+  if (options.pids.empty()) {
+    check::check_job(node, environment, report);
+    check::check_transports(node, environment, report);
+  } else {
+    check::check_processes(node.topology, read_running_processes(options.pids), report);
+  }
+  if (options.expected) check::check_against(node, examine({.from = options.expected}), report);
+  report.settle(options.ignored);
+
+  print(options.format == "json" ? check::report_json(report, node.topology.hostname())
+                                 : check::report_text(report, output_width(environment)));
+  warn(node.topology.facts().warnings);
+  return report.findings.empty() ? 0 : 1;
+}
+
+}  // namespace locus::cli

@@ -1,0 +1,114 @@
+// Whether the node's parts are near each other, and whether its firmware says so.
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "inspect/check_common.hpp"
+
+namespace locus::check {
+namespace {
+
+void check_node_memory(const Topology& topology, Report& report) {
+  for (const NumaNode& node : topology.numa_nodes()) {
+    if (node.cpus.empty()) continue;
+    if (!node.memory_bytes) {
+      report.skip(Fault::numa_node_without_memory, "the source lacks the nodes' memory sizes");
+    } else if (*node.memory_bytes == 0) {
+      report.find(Fault::numa_node_without_memory,
+                  fmt::format("NUMA node {} has CPUs {} and no memory", node.id.value,
+                              node.cpus.to_list()));
+    }
+  }
+}
+
+bool is_placed(const Topology& topology, const Attachment& device) {
+  return !device.cpus.empty() && device.cpus != topology.cpus();
+}
+
+void check_firmware(const Node& node, Report& report) {
+  const Topology& topology = node.topology;
+  const NicList fabric = rdma_fabric(topology);
+  const bool guest = node.health && node.health->virtual_machine;
+  if (topology.numa_nodes_of(topology.cpus()).size() < 2) {
+    if (topology.packages().size() < 2 || guest || (fabric.empty() && topology.gpus().empty()))
+      return;
+    report.find(Fault::locality_missing,
+                fmt::format("{} packages appear as one NUMA node", topology.packages().size()));
+    return;
+  }
+  std::vector<std::string> unplaced;
+  const auto judge = [&](const auto& device) {
+    if (is_placed(topology, device.at)) return;
+    if (device.at.pci_path.empty()) {
+      report.skip(Fault::locality_missing, "the source does not tell where some devices hang");
+    } else {
+      unplaced.push_back(label_of(device));
+    }
+  };
+  for (const Gpu* gpu : gpu_cards(topology)) judge(*gpu);
+  for (const Nic* nic : fabric) judge(*nic);
+  if (unplaced.empty()) return;
+  report.find(Fault::locality_missing,
+              fmt::format("the firmware names no NUMA node for {}", some_of(unplaced)));
+}
+
+/// A node with one card has no better slot for it, as long as some GPU is near.
+void check_near_nics(const Topology& topology, Report& report) {
+  const NicList fabric = rdma_fabric(topology);
+  if (fabric.empty()) return;
+  GpuList far;
+  bool some_near = false;
+  for (const Gpu* gpu : gpu_cards(topology)) {
+    if (!gpu->unusable.empty()) continue;
+    const Nic& nic = *nearest_nics(topology, fabric, gpu->at).front();
+    const auto placed = [&](const Nic* each) { return is_placed(topology, each->at); };
+    if (path_between(topology, gpu->at, nic.at).kind != PathKind::system) {
+      some_near = true;
+    } else if (is_placed(topology, gpu->at) && std::ranges::all_of(fabric, placed)) {
+      far.push_back(gpu);
+    } else {
+      report.skip(Fault::gpu_without_near_nic, "the locality of some devices is unknown");
+    }
+  }
+  std::set<std::string> cards;
+  for (const Nic& nic : topology.nics()) {
+    if (nic.kind == fabric.front()->kind && !nic.physical_function) cards.insert(card_of(nic));
+  }
+  if (far.empty() || (some_near && cards.size() < 2)) return;
+  const Nic& nearest = *nearest_nics(topology, fabric, far.front()->at).front();
+  report.find(Fault::gpu_without_near_nic,
+              fmt::format("no fabric NIC is usable on the package of {}; the nearest is {}",
+                          label_of(far), label_of(nearest)));
+}
+
+/// A source that left out a whole kind of part cannot show that nothing is wrong with it.
+void note_missing_parts(const Node& node, Report& report) {
+  const Topology& topology = node.topology;
+  if (topology.cpus().empty()) {
+    for (const Fault fault : {Fault::locality_missing, Fault::numa_node_without_memory}) {
+      report.skip(fault, "the source describes no CPUs");
+    }
+  }
+  if (!topology.nics().empty() || (node.health && !node.health->modules.empty())) return;
+  for (const Fault fault : {Fault::pcie_link_degraded, Fault::port_down, Fault::port_slow}) {
+    report.skip(fault, "the source lists no NICs");
+  }
+  if (topology.gpus().empty()) return;
+  for (const Fault fault : {Fault::acs_redirect, Fault::iommu_translation, Fault::gpudirect_missing,
+                            Fault::gpu_without_near_nic}) {
+    report.skip(fault, "the source lists no NICs");
+  }
+}
+
+}  // namespace
+
+void check_locality(const Node& node, Report& report) {
+  check_node_memory(node.topology, report);
+  check_firmware(node, report);
+  check_near_nics(node.topology, report);
+  note_missing_parts(node, report);
+}
+
+}  // namespace locus::check
