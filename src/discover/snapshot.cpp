@@ -15,7 +15,6 @@
 #include "discover/open_source.hpp"
 #include "discover/recording_tree.hpp"
 #include "discover/tarball.hpp"
-#include "locus/core/limits.hpp"
 
 namespace locus {
 namespace {
@@ -93,6 +92,16 @@ void trim_process_files(TreeEntries& entries) {
   }
 }
 
+void require_readable(std::string_view packed) {
+  try {
+    read_tarball(packed);
+  } catch (const BadInput&) {
+    throw Unsatisfiable{
+        "a snapshot of this machine would be past the limits of --from; save the output of `locus "
+        "discover` instead"};
+  }
+}
+
 }  // namespace
 
 std::string take_snapshot(const std::optional<std::string>& from, Identifiers identifiers) {
@@ -115,12 +124,9 @@ std::string take_snapshot(const std::optional<std::string>& from, Identifiers id
   trim_process_files(entries);
   if (identifiers == Identifiers::replaced) anonymize(entries, notes);
   entries[capture_notes_file] = {EntryKind::file, to_json(notes)};
-  if (entries.size() > limits::archive_entries) {
-    throw Unsatisfiable{fmt::format(
-        "a snapshot would have {} entries, past the limit of {}; save `locus discover` instead",
-        entries.size(), limits::archive_entries)};
-  }
-  return write_tarball(entries);
+  std::string packed = write_tarball(entries);
+  require_readable(packed);
+  return packed;
 }
 
 }  // namespace locus
