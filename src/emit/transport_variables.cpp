@@ -80,7 +80,7 @@ void set_libfabric(const Topology& topology, const NicList& nics, EnvironmentCha
   if (const Names tcp = tcp_interfaces(nics); !tcp.empty()) env["FI_TCP_IFACE"] = tcp.front();
   const Nic& best = *nics.front();
   if ((best.kind == NicKind::infiniband || best.kind == NicKind::roce) &&
-      !is_prefix_of_another(topology, best)) {
+      !best.rdma_device.empty() && !is_prefix_of_another(topology, best)) {
     env["FI_VERBS_DEVICE_NAME"] = best.rdma_device;
   }
 }

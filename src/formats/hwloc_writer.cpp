@@ -1,21 +1,32 @@
 #include "formats/hwloc_writer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include "core/text.hpp"
 #include "locus/core/error.hpp"
 
 namespace locus {
 namespace hwloc_xml {
 namespace {
 
+/// hwloc leaves out words of 0, but for the last: `0x00000001,,0x0`.
+std::string bitmap_text(const RangeSet& numbers) {
+  const std::vector<std::uint32_t> parts = mask_words(numbers);
+  const std::string text = join(parts, ",", [](std::uint32_t part) {
+    return part == 0 ? "" : fmt::format("{:#010x}", part);
+  });
+  return parts.back() == 0 ? text + "0x0" : text;
+}
+
 void set_bitmaps(pugi::xml_node object, const CpuSet& cpus, const NumaSet& nodes) {
   for (const char* name : {"cpuset", "complete_cpuset"}) {
-    set_attribute(object, name, mask_text(cpus.numbers(), "0x"));
+    set_attribute(object, name, bitmap_text(cpus.numbers()));
   }
   for (const char* name : {"nodeset", "complete_nodeset"}) {
-    set_attribute(object, name, mask_text(nodes.numbers(), "0x"));
+    set_attribute(object, name, bitmap_text(nodes.numbers()));
   }
 }
 
@@ -122,8 +133,8 @@ void Export::add_holder(pugi::xml_node parent, const std::vector<Holder>& holder
   set_bitmaps(object, holder.cpus, machine ? all_nodes_of(topology_) : nodes_near(holder.cpus));
   if (machine) {
     const NumaSet allowed = facts.allowed_memory.value_or(all_nodes_of(topology_));
-    set_attribute(object, "allowed_cpuset", mask_text(topology_.allowed_cpus().numbers(), "0x"));
-    set_attribute(object, "allowed_nodeset", mask_text(allowed.numbers(), "0x"));
+    set_attribute(object, "allowed_cpuset", bitmap_text(topology_.allowed_cpus().numbers()));
+    set_attribute(object, "allowed_nodeset", bitmap_text(allowed.numbers()));
     add_info(object, "HostName", facts.hostname);
   } else if (holder.type == "L3Cache") {
     object.append_attribute("depth") = 3;

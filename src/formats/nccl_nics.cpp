@@ -21,6 +21,7 @@ struct Net {
 
 /// A fused device is called `mlx5_0+mlx5_1`, and has their speeds together.
 std::vector<Net> nets_in(const XmlDocument& xml, pugi::xml_node nic) {
+  constexpr std::size_t most_nets = 1'024;  // more elements than NCCL ever held
   std::vector<Net> nets;
   for (const pugi::xml_node net : nic.children("net")) {
     // Sockets have port 0.
@@ -29,8 +30,8 @@ std::vector<Net> nets_in(const XmlDocument& xml, pugi::xml_node nic) {
     const std::vector<std::string_view> names = split(attribute(net, "name"), '+');
     for (const std::string_view name : names) {
       if (name.empty()) continue;
-      if (nets.size() == limits::devices) {
-        xml.fail(net, fmt::format("more nets than the limit of {}", limits::devices));
+      if (nets.size() == most_nets) {
+        xml.fail(net, fmt::format("more nets than the limit of {}", most_nets));
       }
       Net part{printable(name), port != 0, {.number = std::max(port, 1U)}};
       if (megabits > 0) part.port.gbps = megabits / 1000.0 / static_cast<double>(names.size());

@@ -69,6 +69,8 @@ class Restoration {
     }
     absent_[leaf->role].erase(*leaf->at.address);
     matched_ = true;
+    other_gpu_model_ |= role == Role::gpu && at.ids && leaf->at.ids && leaf->ids.device != 0 &&
+                        leaf->ids.device != at.ids->device;
     at.pci_path = leaf->at.pci_path;
     at.pcie_gbps = leaf->at.pcie_gbps;
     if (leaf->at.numa_node) move_to(*leaf->at.numa_node, at);
@@ -98,6 +100,11 @@ class Restoration {
           fmt::format("no GPU or NIC of this node has a PCI address that the file "
                       "lists: {}",
                       use_the_right_file)};
+    }
+    // Machine types that differ only in their GPUs' memory share a tree.
+    if (other_gpu_model_ && !(absent_[Role::gpu].empty() && unlisted_gpus_.empty())) {
+      throw BadInput{fmt::format("the file has other GPUs than this node, in model and number: {}",
+                                 use_the_right_file)};
     }
     if (absent_[Role::gpu].empty() || unlisted_gpus_.empty()) return;
     throw BadInput{fmt::format("the file has a GPU at {} and none at {}, unlike this node: {}",
@@ -131,6 +138,7 @@ class Restoration {
   std::map<Role, std::set<PciAddress>> absent_;  ///< in the file, but not on the node
   std::set<PciAddress> unlisted_gpus_;           ///< on the node, but not in the file
   bool matched_ = false;
+  bool other_gpu_model_ = false;
   bool nodes_differ_ = false;
 };
 

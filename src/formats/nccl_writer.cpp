@@ -3,6 +3,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/nccl_xml.hpp"
 #include "locus/core/error.hpp"
@@ -73,7 +74,8 @@ class TreeWriter {
     set_attribute(cpu, "numaid", id);
     const NumaNode* node = nodes.empty() ? nullptr : topology_.find_numa_node(nodes.first());
     if (node == nullptr || node->cpus.empty()) return cpu;
-    const std::string mask = mask_text(node->cpus.numbers());
+    const std::string mask =
+        fmt::format("{:08x}", fmt::join(mask_words(node->cpus.numbers()), ","));
     if (mask.size() <= longest_value) set_attribute(cpu, "affinity", mask);
     const auto& packages = topology_.packages();
     const auto package = std::ranges::find_if(

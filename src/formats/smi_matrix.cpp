@@ -181,7 +181,12 @@ class SmiReader {
     const auto nodes = NumaSet::from_list(cell(1));
     if (!nodes)
       throw BadInput{fmt::format("{} is no list of NUMA nodes; {}", quote(cell(1)), paste_again)};
-    if (cells.size() < affinity_columns_ && ends_in_glued_digit(row.cpus)) {
+    const auto straddles = [&](const SmiRow& other) {
+      return other.cpus.intersects(row.cpus) && !other.cpus.contains(row.cpus) &&
+             !row.cpus.contains(other.cpus);
+    };
+    if (cells.size() < affinity_columns_ &&
+        (ends_in_glued_digit(row.cpus) || std::ranges::any_of(matrix_.rows, straddles))) {
       throw BadInput{
           fmt::format("{} seems to have run into the next cell; {}", quote(cell(0)), paste_again)};
     }

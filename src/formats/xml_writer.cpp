@@ -1,11 +1,6 @@
 #include "formats/xml_writer.hpp"
 
 #include <algorithm>
-#include <cstdint>
-
-#include <fmt/format.h>
-
-#include "core/text.hpp"
 
 namespace locus {
 
@@ -26,15 +21,14 @@ std::string xml_text(const pugi::xml_document& document, unsigned flags) {
   return std::move(collector.text);
 }
 
-std::string mask_text(const RangeSet& numbers, std::string_view prefix) {
+std::vector<std::uint32_t> mask_words(const RangeSet& numbers) {
   const auto& ranges = numbers.ranges();
   std::vector<std::uint32_t> parts(ranges.empty() ? 1 : (ranges.back().last / 32) + 1);
   for (const auto [first, last] : ranges) {
     for (unsigned bit = first; bit <= last; ++bit) parts[bit / 32] |= 1U << (bit % 32);
   }
   std::ranges::reverse(parts);
-  return join(parts, ",",
-              [&](std::uint32_t part) { return fmt::format("{}{:08x}", prefix, part); });
+  return parts;
 }
 
 }  // namespace locus

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,7 @@ void set_attribute(pugi::xml_node element, const char* name, std::string_view va
 /// Indented with spaces, and with no declaration but the document's own.
 std::string xml_text(const pugi::xml_document& document, unsigned flags = 0);
 
-/// 32-bit hex words, highest first, each behind `prefix`.
-std::string mask_text(const RangeSet& numbers, std::string_view prefix = "");
+/// The set as a bit mask, highest word first.
+std::vector<std::uint32_t> mask_words(const RangeSet& numbers);
 
 }  // namespace locus

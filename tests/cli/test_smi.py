@@ -1,5 +1,7 @@
 """The text of `nvidia-smi topo -m` as a source."""
 
+import textwrap
+
 import pytest
 
 MATRIX = """\
@@ -66,6 +68,15 @@ def test_it_survives_a_saved_file(locus):
         MATRIX.replace("\tGPU0", "\t[4mGPU0").replace("ID\n", "ID[0m\n"),
         "<details>\n```\n" + MATRIX + "```\n</details>\n",
         "".join(f"> {line}\n\n" for line in MATRIX.replace("SYS", "SOC").splitlines()),
+        MATRIX.replace("NIC1\tNIC2", "NIC1NIC2").replace("NODE\tNODE", "NODENODE"),
+        MATRIX.replace("\tCPU", "CPU").replace("Affinity\t", "Affinity").replace("S\t0", "S0"),
+        *(
+            "".join(
+                textwrap.fill(line, width, break_on_hyphens=False) + "\n"
+                for line in MATRIX.splitlines()
+            )
+            for width in (24, 40, 64, 80)
+        ),
     ],
 )
 def test_a_pasted_matrix_reads_like_a_clean_one(locus, pasted):
@@ -108,6 +119,11 @@ def test_six_rings_use_every_link_of_a_cube_mesh(locus):
         (MATRIX.replace("GPU1\tNV2", "GPU1\tNV1"), "line 3: 'GPU1' to 'GPU0' is 'NV1'"),
         (MATRIX.replace("PHB", "PHX"), "line 5: 'PHX' is none of"),
         (MATRIX.split("  NIC2:")[0], "the NIC legend lacks 'NIC2'"),
+        (MATRIX.replace("12-15\t5", "12-155"), "line 5: '4-7,12-155' seems to have run into"),
+        (
+            "GPU0 GPU1 CPU Affinity NUMA Affinity\nGPU0 X SYS 0-790\nGPU1 SYS X 80-1591\n",
+            "line 3: '80-1591' seems to have run into",
+        ),
         (MATRIX + MATRIX, "line 20: a second matrix"),
         (linked(2, lambda a, b: "PHB")[:-2], "line 3: the row is cut short"),
     ],
