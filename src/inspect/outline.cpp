@@ -46,7 +46,18 @@ void add_processors(const Topology& topology, Part& machine) {
   }
 }
 
+Part* find_node(Part& part, NumaId id) {
+  if (part.node && part.node->id == id) return &part;
+  for (Part& inner : part.parts) {
+    if (Part* found = find_node(inner, id)) return found;
+  }
+  return nullptr;
+}
+
 Part& home_of(const Topology& topology, Part& machine, const Attachment& at) {
+  if (at.cpus.empty() && at.numa_node) {
+    if (Part* node = find_node(machine, *at.numa_node)) return *node;
+  }
   Part& home = smallest_holding(machine, at.cpus);
   const auto l3 = std::ranges::find(topology.l3s(), at.cpus);
   if (home.kind != Kind::numa_node || home.cpus == at.cpus || l3 == topology.l3s().end())

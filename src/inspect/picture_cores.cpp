@@ -12,12 +12,21 @@ namespace {
 constexpr svg::Paint free_core_paint{svg::colour::paper, svg::colour::rule, 2};
 constexpr svg::Paint barred_core_paint{.stroke = svg::colour::muted, .radius = 2, .dashed = true};
 constexpr svg::Paint l3_paint{.fill = svg::colour::shade, .radius = 4};
+constexpr svg::Font cpu_number_font{.size = 10, .fill = svg::colour::muted, .centred = true};
 constexpr int cell_gap = 2;
 
 svg::Figure label_of_users(const RangeSet& users) {
   if (users.size() == 0) return {};
   return svg::text(fmt::format("{}{}", users.ranges().front().first, users.size() > 1 ? "+" : ""),
-                   {.size = 10});
+                   {.size = 10, .centred = true});
+}
+
+/// Rows of equal length, which end where a rank's share of the cells ends if they can.
+int columns_for(int cells, int share, int most) {
+  const int unit = share <= most && cells % share == 0 ? share : 1;
+  const int units = cells / unit;
+  const int rows = (units + most / unit - 1) / (most / unit);
+  return (units + rows - 1) / rows * unit;
 }
 
 }  // namespace
@@ -26,7 +35,7 @@ CoreCells::CoreCells(const Topology& topology, const RankMarks& marks)
     : topology_{topology}, marks_{marks} {
   const auto add = [&](const CpuSet& cpus) {
     Cell cell{cpus, marks.users_of(cpus)};
-    cell.label = marks.empty() ? svg::text(std::to_string(cpus.first().value), svg::note_font)
+    cell.label = marks.empty() ? svg::text(std::to_string(cpus.first().value), cpu_number_font)
                                : label_of_users(cell.users);
     size_.x = std::max(size_.x, cell.label.width + 4);
     cells_.emplace(cpus.first(), std::move(cell));
@@ -70,14 +79,14 @@ svg::Figure CoreCells::draw_group(const std::vector<const Cell*>& cells, bool na
     group.add_below(name, 0);
   }
   const int pitch = size_.x + cell_gap;
-  const int count = static_cast<int>(cells.size());
-  const int most_columns = std::max(1, (most_width - group.width - 10) / pitch);
-  const int rows = (count + most_columns - 1) / most_columns;
+  const auto share = std::ranges::count(cells, first.users, &Cell::users);
+  const int columns = columns_for(static_cast<int>(cells.size()), static_cast<int>(share),
+                                  std::max(1, (most_width - group.width - 10) / pitch));
   std::vector<svg::Figure> drawn;
   drawn.reserve(cells.size());
   for (const Cell* cell : cells) drawn.push_back(draw_cell(*cell));
   const bool has_name = !group.empty();
-  group.add_right(svg::flow(drawn, (count + rows - 1) / rows * pitch, {cell_gap, cell_gap}), 4);
+  group.add_right(svg::flow(drawn, columns * pitch, {cell_gap, cell_gap}), 4);
   return has_name ? svg::framed(group, l3_paint, {4, 3}) : group;
 }
 
@@ -107,11 +116,12 @@ std::vector<svg::Figure> CoreCells::legend() const {
   if (marks_.empty()) {
     keys.push_back(key(free_core_paint, unit == "core" ? ", with its first CPU's number" : ""));
   } else {
-    const bool shared = std::ranges::any_of(
-        cells_, [](const auto& entry) { return entry.second.users.size() > 1; });
+    const auto users = [](const auto& entry) { return entry.second.users.size(); };
+    const bool shared = users(*std::ranges::max_element(cells_, {}, users)) > 1;
     keys.push_back(key({.fill = marks_.colour_of(0), .radius = 2},
                        shared ? ", with its rank (+ if shared)" : ", with its rank"));
-    keys.push_back(key(free_core_paint, " left idle"));
+    if (std::ranges::count(cells_, 0U, users) != 0)
+      keys.push_back(key(free_core_paint, " left idle"));
   }
   if (topology_.allowed_cpus() != topology_.cpus())
     keys.push_back(key(barred_core_paint, " not allowed"));

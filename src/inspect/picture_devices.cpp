@@ -21,6 +21,11 @@ svg::Paint out_of_reach(const svg::Paint& paint) {
   return {.stroke = svg::colour::muted, .radius = paint.radius, .dashed = true};
 }
 
+template <class Items, class Aspect>
+bool differ_in(const Items& items, Aspect aspect) {
+  return std::ranges::adjacent_find(items, std::ranges::not_equal_to{}, aspect) != items.end();
+}
+
 std::string address_of(const Attachment& at) { return at.address ? at.address->to_string() : ""; }
 
 /// The parts that are known, a line each.
@@ -41,10 +46,10 @@ std::string names_of(const NicList& nics) {
 
 /// NICs outside the fabric that are alike share a chip.
 svg::Figure draw_other_nics(const NicList& nics, const std::string& note) {
-  svg::Figure label = svg::text(nics.size() > 2 ? count_of(nics.size(), "NIC") : names_of(nics),
-                                svg::note_font, 150);
+  svg::Figure label = svg::paragraph(
+      nics.size() > 2 ? count_of(nics.size(), "NIC") : names_of(nics), svg::note_font, 150);
   const int room = nic_column_width - label.width - 20;
-  label.add_right(svg::text(fmt::format("({})", note), svg::note_font, room), 4);
+  label.add_right(svg::paragraph(fmt::format("({})", note), svg::note_font, room), 4);
   const bool usable = nics.front()->unusable.empty();
   return marked(
       svg::framed(label, usable ? other_nic_paint : out_of_reach(other_nic_paint), {7, 2}),
@@ -60,8 +65,8 @@ DeviceChips::DeviceChips(const Topology& topology, const Visibility& visibility,
       marks_{marks},
       usable_{usable_nics(topology)},
       fabric_{fabric_among(usable_)},
-      mixed_models_{std::ranges::adjacent_find(topology.gpus(), std::ranges::not_equal_to{},
-                                               describe_model) != topology.gpus().end()} {
+      mixed_models_{differ_in(topology.gpus(), describe_model)},
+      mixed_rates_{differ_in(fabric_, [](const Nic* nic) { return rate_gbps(*nic); })} {
   for (const GpuLink& link : topology.gpu_links()) {
     if (link.peer == GpuLinkPeer::cpu)
       cpu_links_[link.from] = fmt::format("{} to CPU", describe_gpu_link(link));
@@ -85,7 +90,7 @@ svg::Figure DeviceChips::draw_card(std::span<const Gpu* const> units) const {
   const Gpu& first = *units.front();
   svg::Figure notes = svg::text(address_of(first.at), chip_note_font);
   notes.add_right(svg::text(describe_units(units), chip_note_font), 8);
-  if (mixed_models_) notes.add_below(svg::text(describe_model(first), chip_note_font, 190), 0);
+  if (mixed_models_) notes.add_below(svg::paragraph(describe_model(first), chip_note_font, 190), 0);
   if (const auto link = cpu_links_.find(first.id); link != cpu_links_.end())
     notes.add_below(svg::text(link->second, chip_note_font), 0);
 
@@ -126,8 +131,11 @@ svg::Figure DeviceChips::draw_nics(const Part& part) const {
       others[nic->unusable.empty() ? describe_link(*nic) : nic->unusable].push_back(nic);
       continue;
     }
+    svg::Figure label = svg::text(nic->name, {.size = 11}, 150);
+    if (const auto rate = rate_gbps(*nic); rate && mixed_rates_)
+      label.add_right(svg::text(fmt::format("{:g} Gb/s", *rate), chip_note_font), 5);
     chips.push_back(marks_.draw(
-        {svg::text(nic->name, {.size = 11}, 150),
+        {std::move(label),
          nic->unusable.empty() ? fabric_nic_paint : out_of_reach(fabric_nic_paint),
          tooltip_of({nic->name, describe_link(*nic), address_of(nic->at), nic->unusable})},
         users));

@@ -40,6 +40,7 @@ class DeviceChips {
   NicList usable_;
   NicList fabric_;
   bool mixed_models_;
+  bool mixed_rates_;
   std::map<GpuId, std::string> cpu_links_;
 };
 

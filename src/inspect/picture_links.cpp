@@ -53,7 +53,8 @@ svg::Figure add_link_bar(const GpuLinks& links, std::string_view name, svg::Figu
   for (const GpuId gpu : ends_of(links)) heights.insert(figure.ports.at(gpu).y);
   const svg::Point corner{figure.width + 14, *heights.begin() - 12};
   add_link_stubs(links, corner.x, figure);
-  const svg::Figure label = svg::text(name, {11, link_colour, true});
+  const svg::Figure label =
+      svg::text(name, {.size = 11, .fill = link_colour, .bold = true, .centred = true});
   figure.place(svg::centred(label, {"#eeecf8", link_colour, 6},
                             {label.width + 10, *heights.rbegin() + 12 - corner.y}),
                corner);
@@ -68,16 +69,18 @@ std::vector<svg::Figure> add_link_arcs(GpuLinks links, svg::Figure& figure) {
   });
   const int left = figure.width + 8;
   add_link_stubs(links, left, figure);
+  const int reach = links.size() > 8 ? 320 : 170;
+  const int thinnest = kinds_of(links).size() == 1 ? 2 : 1;
   std::map<std::string, int> thicknesses;
   std::vector<svg::Figure> keys;
   for (const GpuLink& link : links) {
     const std::string kind = describe_gpu_link(link);
     const auto [entry, is_new] =
-        thicknesses.try_emplace(kind, std::min(1 + 2 * static_cast<int>(keys.size()), 9));
+        thicknesses.try_emplace(kind, std::min(thinnest + 2 * static_cast<int>(keys.size()), 9));
     if (is_new) keys.push_back(link_key(entry->second, kind));
     const int from = figure.ports.at(link.from).y;
     const int to = figure.ports.at(link.to).y;
-    const int bulge = 14 + 170 * std::abs(to - from) / figure.height;
+    const int bulge = 10 + reach * std::abs(to - from) / figure.height;
     const svg::Figure arc =
         svg::path(fmt::format("M{0} {1}C{2} {1} {2} {3} {0} {3}", left, from, left + bulge, to),
                   link_paint(entry->second));

@@ -45,9 +45,13 @@ struct BandSet {
 
 class BandMaker {
  public:
-  BandMaker(const CoreCells& cores, const DeviceChips& devices, const RankMarks& marks,
-            int cores_width)
-      : cores_{cores}, devices_{devices}, marks_{marks}, cores_width_{cores_width} {}
+  BandMaker(const Topology& topology, const CoreCells& cores, const DeviceChips& devices,
+            const RankMarks& marks)
+      : topology_{topology},
+        cores_{cores},
+        devices_{devices},
+        marks_{marks},
+        cores_width_{topology.gpus().empty() ? 560 : 350} {}
 
   BandSet bands_in(const Part& part) const {
     const bool is_package = part.kind == Part::Kind::package;
@@ -69,7 +73,7 @@ class BandMaker {
     }
     if (std::vector<DeviceGroup> groups = devices_.groups_in(part); !groups.empty()) {
       svg::Figure label = svg::text(is_package ? "Whole package" : "Whole node", svg::heading_font);
-      label.add_below(svg::text("no NUMA node is known", svg::note_font), 1);
+      label.add_below(svg::text("not tied to a NUMA node", svg::note_font), 1);
       set.bands.push_back({std::move(label), {{.devices = std::move(groups)}}});
     }
     return set;
@@ -87,8 +91,10 @@ class BandMaker {
   svg::Figure memory_only(const Part& part) const {
     svg::Figure label = svg::text(part.name, svg::heading_font);
     label.add_right(memory_of(part), 8);
-    label.add_right(svg::text(part.node->gpu_memory ? "a GPU's own" : "no CPUs", svg::note_font),
-                    8);
+    std::string note = part.node->gpu_memory ? "a GPU's own" : "no CPUs";
+    if (const NumaSet near = topology_.numa_nodes_of(part.node->near_cpus); !near.empty())
+      note += ", near NUMA " + near.to_list();
+    label.add_right(svg::text(note, svg::note_font), 8);
     return svg::framed(label, band_paint, {band_padding.x, 5});
   }
 
@@ -97,7 +103,7 @@ class BandMaker {
     band.label.add_right(memory_of(node), 8);
     if (!node.cpus.empty()) {
       band.label.add_below(
-          svg::annotated(svg::text("CPUs " + short_list(node.cpus), svg::note_font, 170),
+          svg::annotated(svg::paragraph("CPUs " + short_list(node.cpus), svg::note_font, 170),
                          name_all("CPU", node.cpus.numbers())),
           3);
     }
@@ -111,6 +117,7 @@ class BandMaker {
     return band;
   }
 
+  const Topology& topology_;
   const CoreCells& cores_;
   const DeviceChips& devices_;
   const RankMarks& marks_;
@@ -149,12 +156,12 @@ class BandLayout {
     widen(cores_, row.cores, column_gap);
     for (const DeviceGroup& group : row.devices) {
       widen(caption_, group.caption, 8);
-      widen(nics_, group.nics, column_gap);
+      widen(group.gpus.empty() ? lone_nics_ : nics_, group.nics, column_gap);
       widen(gpus_, group.gpus, 0);
     }
   }
 
-  int devices_width() const { return caption_ + nics_ + gpus_; }
+  int devices_width() const { return std::max(caption_ + nics_ + gpus_, lone_nics_); }
   int width() const { return label_ + cores_ + devices_width() + 2 * switch_padding.x; }
 
   static void place_level(svg::Figure& row, const svg::Figure& content, int x) {
@@ -165,8 +172,8 @@ class BandLayout {
     svg::Figure row{devices_width(),
                     std::max({group.caption.height, group.nics.height, group.gpus.height})};
     place_level(row, group.caption, 0);
-    place_level(row, group.nics, caption_);
-    place_level(row, group.gpus, caption_ + nics_);
+    place_level(row, group.nics, group.gpus.empty() ? 0 : caption_);
+    place_level(row, group.gpus, devices_width() - gpus_);
     if (wired || !group.caption.empty()) return svg::framed(row, switch_paint, switch_padding);
     return svg::framed(row, {}, {switch_padding.x, 1});
   }
@@ -199,6 +206,7 @@ class BandLayout {
   int caption_ = 0;
   int nics_ = 0;
   int gpus_ = 0;
+  int lone_nics_ = 0;  ///< with no GPU beside them, so they can span the three columns before
 };
 
 /// Without GPUs, whose links need the right edge, narrow packages stand side by side.
@@ -223,8 +231,7 @@ std::string to_svg(const Topology& topology, const Visibility& visibility,
   const RankMarks marks{ranks};
   const CoreCells cores{topology, marks};
   const DeviceChips devices{topology, visibility, marks};
-  svg::Figure node =
-      draw_bands(topology, {cores, devices, marks, topology.gpus().empty() ? 560 : 350});
+  svg::Figure node = draw_bands(topology, {topology, cores, devices, marks});
 
   std::vector<svg::Figure> keys = cores.legend();
   if (!topology.numa_nodes().empty())

@@ -12,9 +12,9 @@ namespace {
 
 /// Paul Tol's "light" scheme, made for colour-blind readers and for black labels.
 constexpr std::array<std::string_view, 8> rank_colours{"#77aadd", "#ee8866", "#eedd88", "#44bb99",
-                                                       "#ffaabb", "#99ddff", "#aaaa00", "#bbcc33"};
+                                                       "#ffaabb", "#aaaa00", "#99ddff", "#bbcc33"};
 
-constexpr svg::Font rank_font{11, svg::colour::ink, true};
+constexpr svg::Font rank_font{.size = 11, .bold = true, .centred = true};
 constexpr std::size_t most_badges = 4;
 
 template <class Key>
@@ -93,7 +93,8 @@ svg::Figure RankMarks::draw(Chip chip, const RangeSet& users) const {
 
 svg::Figure RankMarks::roster(int most_width) const {
   if (empty()) return {};
-  std::vector<svg::Figure> entries{svg::text("Ranks", svg::heading_font)};
+  std::vector<svg::Figure> entries;
+  entries.reserve(ranks_.size());
   const int width = svg::text(std::to_string(ranks_.back().rank), rank_font).width + 16;
   for (const RankPlan& rank : ranks_) {
     entries.push_back(svg::annotated(
@@ -102,7 +103,9 @@ svg::Figure RankMarks::roster(int most_width) const {
         story_of(rank),
         fmt::format(R"( tabindex="0" data-rank="{0}" data-ranks="{0}")", rank.rank)));
   }
-  return svg::flow(entries, most_width, {5, 5});
+  svg::Figure figure = svg::text("Ranks", svg::heading_font);
+  figure.add_right(svg::flow(entries, most_width - figure.width - 5, {5, 5}), 5);
+  return figure;
 }
 
 svg::Figure marked(svg::Figure figure, std::string tooltip, const RangeSet& users) {

@@ -101,9 +101,30 @@ Figure text(std::string_view words, const Font& font, int most_width) {
     shown.erase(fits_with_dots).append("...");
     break;
   }
-  return {std::min(pixels_of(advance, font), most_width), font.size * 5 / 4 + 1,
-          fmt::format(R"(<text y="{}" font-size="{}" fill="{}"{}>{}</text>)", font.size, font.size,
-                      font.fill, font.bold ? R"( font-weight="bold")" : "", escape(shown))};
+  const int width = std::min(pixels_of(advance, font), most_width);
+  std::string style = font.bold ? R"( font-weight="bold")" : "";
+  if (font.centred) style += fmt::format(R"( x="{}" text-anchor="middle")", width / 2.0);
+  return {width, font.size * 5 / 4 + 1,
+          fmt::format(R"(<text y="{0}" font-size="{0}" fill="{1}"{2}>{3}</text>)", font.size,
+                      font.fill, style, escape(shown))};
+}
+
+Figure paragraph(std::string_view words, const Font& font, int most_width) {
+  Figure lines;
+  for (int line = 1; line < 4; ++line) {
+    std::size_t size = 0;
+    for (int advance = 0; size < words.size(); ++size) {
+      advance += advance_of(words[size]);
+      if (pixels_of(advance, font) > most_width) break;
+    }
+    if (size == words.size()) break;
+    const std::size_t blank = words.substr(0, size).find_last_of(" ,");
+    const std::size_t end = blank == std::string_view::npos ? size : blank + 1;
+    lines.add_below(text(words.substr(0, end), font, most_width), 0);
+    words = trim(words.substr(end));
+  }
+  lines.add_below(text(words, font, most_width), 0);
+  return lines;
 }
 
 Figure box(int width, int height, const Paint& paint) {
@@ -155,7 +176,7 @@ Figure headline(const std::vector<std::string>& lines, int most_width) {
   Figure figure;
   for (const std::string& line : lines) {
     const Font font = figure.empty() ? Font{16, colour::ink, true} : Font{12, colour::muted};
-    figure.add_below(annotated(text(line, font, most_width), line), 2);
+    figure.add_below(paragraph(line, font, most_width), 2);
   }
   return figure;
 }

@@ -30,6 +30,7 @@ struct Font {
   int size = 12;
   std::string_view fill = colour::ink;
   bool bold = false;
+  bool centred = false;  ///< in the room that it claims, which a narrow font does not fill
 };
 
 inline constexpr Font heading_font{13, colour::ink, true};
@@ -62,6 +63,8 @@ std::string escape(std::string_view text);
 
 /// One line, cut short with dots where it would be wider than `most_width`.
 Figure text(std::string_view words, const Font& font = {}, int most_width = 240);
+/// The same in up to four lines, broken after blanks and commas.
+Figure paragraph(std::string_view words, const Font& font, int most_width);
 Figure box(int width, int height, const Paint& paint);
 /// SVG path data. It claims no room.
 Figure path(std::string_view data, const Paint& paint);

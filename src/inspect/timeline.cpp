@@ -19,8 +19,8 @@ constexpr int time_width = 880;
 constexpr int lane_name_width = 80;
 constexpr int curve_height = 30;
 constexpr int curve_step = 2;
-constexpr int mark_height = 7;
-constexpr std::size_t most_lanes = 48;
+constexpr int mark_height = 9;
+constexpr std::size_t most_lanes = 32;
 constexpr std::size_t most_bars = 3'000;
 constexpr int most_tracks = 400;
 constexpr std::size_t most_listed_failures = 10;
@@ -89,7 +89,7 @@ svg::Figure failure_marks(const Lane& lane, const TimeAxis& axis) {
   for (const TaskRun* run : lane.runs) {
     if (run->status == TaskStatus::failed) places.insert(axis.x_of(run->end) / 4 * 4);
   }
-  return svg::path(join(places, "", [](int x) { return fmt::format("M{} 6l-4-6h8z", x); }),
+  return svg::path(join(places, "", [](int x) { return fmt::format("M{} 9l-5-9h10z", x); }),
                    failed_paint);
 }
 
@@ -97,10 +97,9 @@ svg::Figure draw_bar(const TaskRun& run, const TimeAxis& axis, int height) {
   const bool failed = run.status == TaskStatus::failed;
   svg::Figure bar = svg::box(std::max(1, axis.x_of(run.end) - axis.x_of(run.start) - 1), height,
                              failed ? failed_paint : done_paint);
-  if (height >= 14 && bar.width >= 36) {
-    const svg::Font font{10, failed ? svg::colour::paper : svg::colour::ink};
-    bar.place(svg::text(run.name, font, bar.width - 6), {3, 0});
-  }
+  const svg::Figure name = svg::text(run.name, {10, failed ? svg::colour::paper : svg::colour::ink},
+                                     std::max(bar.width - 4, 120));
+  if (name.height <= height && name.width + 4 <= bar.width) bar.place(name, {3, 0});
   return svg::annotated(std::move(bar), describe_run(run));
 }
 
