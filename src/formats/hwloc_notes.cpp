@@ -17,7 +17,9 @@ namespace {
 /// Stands for an empty list or an unknown part, since an info cannot be empty.
 constexpr std::string_view blank_note = "-";
 
-std::string filled(std::string text) { return text.empty() ? std::string{blank_note} : text; }
+std::string filled(const std::string& text) {
+  return text.empty() ? std::string{blank_note} : text;
+}
 
 /// Nothing if the note is absent.
 template <class Parse>

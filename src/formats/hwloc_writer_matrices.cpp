@@ -67,13 +67,15 @@ class Bandwidths {
   void write(pugi::xml_node root, const char* title) const {
     constexpr unsigned mixed_bandwidths_from_os = 25;
     constexpr std::uint64_t to_itself = 1'000'000;  // as in hwloc's own files
+    if (megabytes_.empty()) return;
     std::vector<pugi::xml_node> ends;
+    ends.reserve(megabytes_.size());
     for (const auto& [end, row] : megabytes_) ends.push_back(end);
-    if (ends.empty()) return;
     std::ranges::sort(ends, {}, [](pugi::xml_node end) {
       return std::pair{attribute(end, "type"), end.attribute("gp_index").as_uint()};
     });
     std::vector<std::string> indexes;
+    indexes.reserve(ends.size());
     for (const pugi::xml_node end : ends) {
       indexes.push_back(fmt::format("{}:{}", attribute(end, "type"), attribute(end, "gp_index")));
     }

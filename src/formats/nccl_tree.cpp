@@ -28,8 +28,8 @@ Role role_of_leaf(pugi::xml_node pci, const PciIds& ids, const PciAddress& addre
   if (!pci.child("nic").empty() || is_network_function(ids)) return Role::nic;
   if (ids.device_class == 0) return Role::unknown;
   const bool gpu_class = ids.device_class >> 8U == 0x03 || ids.device_class == 0x1200;
-  return (ids.vendor == 0 ? gpu_class : gpu_vendor_of(ids, address).has_value()) ? Role::gpu
-                                                                                 : Role::other;
+  const bool gpu = ids.vendor == 0 ? gpu_class : gpu_vendor_of(ids, address).has_value();
+  return gpu ? Role::gpu : Role::other;
 }
 
 /// `16 GT/s` or `16.0 GT/s PCIe`. A virtual machine has `Unknown`, or a width of 0 or 255.
@@ -37,8 +37,8 @@ std::optional<double> link_of(pugi::xml_node pci) {
   constexpr unsigned widest = 32;
   const auto speed = parse_number<double>(split(attribute(pci, "link_speed"), ' ').front());
   const unsigned width = parse_number(attribute(pci, "link_width")).value_or(0);
-  if (!speed || !(*speed > 0 && *speed < 1e4) || width == 0 || width > widest) return std::nullopt;
-  return link_gbps(*speed, width);
+  if (speed > 0 && speed < 1e4 && width > 0 && width <= widest) return link_gbps(*speed, width);
+  return std::nullopt;
 }
 
 class ElementWalk {
