@@ -21,15 +21,15 @@ std::optional<std::string> read_process_file(unsigned pid, std::string_view file
   }
 }
 
-std::set<CpuSet> read_thread_masks(const FileTree& tree, unsigned pid) {
-  std::set<CpuSet> masks;
-  for (const unsigned thread : list_numbered(tree, fmt::format("proc/{}/task", pid), "")) {
+void read_thread_masks(const FileTree& tree, RunningProcess& process) {
+  for (const unsigned thread : list_numbered(tree, fmt::format("proc/{}/task", process.pid), "")) {
     const std::string status =
-        read_process_file(pid, fmt::format("task/{}/status", thread)).value_or("");
+        read_process_file(process.pid, fmt::format("task/{}/status", thread)).value_or("");
     const auto mask = CpuSet::from_list(field(status, "Cpus_allowed_list:"));
-    if (mask && !mask->empty() && !field(status, "State:").starts_with('Z')) masks.insert(*mask);
+    if (!mask || mask->empty() || field(status, "State:").starts_with('Z')) continue;
+    if (thread == process.pid || process.main_mask.empty()) process.main_mask = *mask;
+    process.thread_masks.insert(*mask);
   }
-  return masks;
 }
 
 std::optional<Environment> read_start_environment(unsigned pid) {
@@ -71,7 +71,8 @@ std::set<unsigned> read_kfd_nodes_of(const FileTree& tree, unsigned pid) {
 }
 
 RunningProcess read_running_process(const FileTree& tree, unsigned pid) {
-  RunningProcess process{.pid = pid, .thread_masks = read_thread_masks(tree, pid)};
+  RunningProcess process{.pid = pid};
+  read_thread_masks(tree, process);
   if (process.thread_masks.empty()) {
     throw BadInput{
         fmt::format("no process {} is running that this user can see; `ps` lists them", pid)};

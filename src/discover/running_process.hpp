@@ -17,6 +17,7 @@ namespace locus {
 /// What the kernel and the GPU drivers tell of a process. Another user's hides the optional parts.
 struct RunningProcess {
   unsigned pid = 0;
+  CpuSet main_mask;  ///< of its first thread
   std::set<CpuSet> thread_masks;
   bool in_own_cgroup = false;                         ///< the same as the reader's
   std::optional<Environment> environment;             ///< as it was started

@@ -70,15 +70,17 @@ std::vector<Trait> processor_traits(const Topology& topology) {
           {"number of CPUs", unless_none(topology.cpus().size())}};
 }
 
-void compare_memory(const Topology& ours, const Topology& good, Comparison& comparison) {
+void compare_memory(const Node& ours, const Topology& good, Comparison& comparison) {
   // Firmware and kernels reserve different amounts. One DIMM in 24 is 4%.
   constexpr double tolerance = 0.03;
   for (const NumaNode& expected : good.numa_nodes()) {
-    const NumaNode* node = ours.find_numa_node(expected.id);
-    if (expected.gpu_memory || ours.numa_nodes().empty()) continue;
-    const auto bytes = node ? node->memory_bytes : std::optional<std::uint64_t>{0};
+    if (expected.gpu_memory) continue;
+    const NumaNode* node = ours.topology.find_numa_node(expected.id);
+    // A description file can leave out the nodes that its writer was not allowed to use.
+    std::optional<std::uint64_t> bytes;
+    if (node || ours.health) bytes = node ? node->memory_bytes : 0;
     if (!bytes || !expected.memory_bytes) {
-      if (node && bytes != expected.memory_bytes) comparison.lack("memory sizes");
+      if (bytes != expected.memory_bytes) comparison.lack("memory sizes");
       continue;
     }
     const auto wanted = static_cast<double>(*expected.memory_bytes);
@@ -125,7 +127,8 @@ std::vector<Specimen> gpu_specimens(const Node& node) {
       path = describe(path_between(topology, gpu->at, nics.front()->at).kind);
     }
     Specimen& specimen = specimens.emplace_back(specimen_at(node, label_of(*gpu), gpu->at));
-    specimen.traits.push_back({"number of parts", std::to_string(units)});
+    specimen.traits.push_back(
+        {"number of parts", std::to_string(std::max<std::size_t>(units, gpu->tiles))});
     specimen.traits.push_back({"number of GPU links", count_gpu_links(node, *gpu)});
     specimen.traits.push_back({"path to the nearest NIC", path});
   }
@@ -196,7 +199,7 @@ void check_against(const Node& node, const Node& expected, Report& report) {
   Comparison comparison{report};
   comparison.compare("this node", processor_traits(node.topology),
                      processor_traits(expected.topology));
-  compare_memory(node.topology, expected.topology, comparison);
+  compare_memory(node, expected.topology, comparison);
   compare_devices(gpu_specimens(node), gpu_specimens(expected), comparison);
   compare_devices(nic_specimens(node), nic_specimens(expected), comparison);
 }

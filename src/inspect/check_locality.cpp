@@ -54,7 +54,7 @@ void check_firmware(const Node& node, Report& report) {
               fmt::format("the firmware names no NUMA node for {}", some_of(unplaced)));
 }
 
-/// A node with one card has no better slot for it, as long as some GPU is near.
+/// Many nodes are built with one card for both packages.
 void check_near_nics(const Topology& topology, Report& report) {
   const NicList fabric = rdma_fabric(topology);
   if (fabric.empty()) return;
@@ -76,7 +76,15 @@ void check_near_nics(const Topology& topology, Report& report) {
   for (const Nic& nic : topology.nics()) {
     if (nic.kind == fabric.front()->kind && !nic.physical_function) cards.insert(card_of(nic));
   }
-  if (far.empty() || (some_near && cards.size() < 2)) return;
+  if (far.empty()) return;
+  if (some_near && cards.size() < 2) {
+    report.skip(
+        Fault::gpu_without_near_nic,
+        fmt::format(
+            "the node's only fabric card is on another package than {}, which may be so by design",
+            label_of(far)));
+    return;
+  }
   const Nic& nearest = *nearest_nics(topology, fabric, far.front()->at).front();
   report.find(Fault::gpu_without_near_nic,
               fmt::format("no fabric NIC is usable on the package of {}; the nearest is {}",

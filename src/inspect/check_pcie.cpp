@@ -142,7 +142,7 @@ void check_pcie_links(const Node& node, Report& report) {
   for (const auto& [address, link] : links) judge_link(node, address, link, gaps, report);
   if (!gaps.unreadable.empty()) {
     report.skip(Fault::pcie_link_degraded,
-                fmt::format("sysfs lacks an end of the link above {}", some_of(gaps.unreadable)));
+                fmt::format("sysfs does not describe the link above {}", some_of(gaps.unreadable)));
   }
   if (!gaps.resting.empty()) {
     report.skip(Fault::pcie_link_degraded,

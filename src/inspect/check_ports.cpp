@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -27,18 +28,34 @@ NicList fabric_hardware(const Topology& topology) {
   return nics;
 }
 
+/// Where each GPU has a NIC at the full rate, those that fall short of it are spare.
+void drop_spares(std::size_t gpus, const std::set<const Nic*>& on_switch, NicList& rails) {
+  const auto rate = [](const Nic* nic) { return is_down(*nic) ? -1 : rate_gbps(*nic).value_or(0); };
+  double full = 0;
+  for (const Nic* nic : rails) full = std::max(full, rate(nic));
+  if (std::cmp_less(std::ranges::count(rails, full, rate), gpus)) return;
+  std::erase_if(rails,
+                [&](const Nic* nic) { return rate(nic) < full && !on_switch.contains(nic); });
+}
+
 /// Those that a GPU would use if all worked. The others serve storage or management, or nothing.
 NicList rails_among(const Topology& topology, const NicList& nics) {
   if (topology.gpus().empty()) return nics;
-  std::set<const Nic*> rails;
-  for (const Gpu* gpu : gpu_cards(topology)) {
+  const GpuList gpus = gpu_cards(topology);
+  std::set<const Nic*> nearest;
+  std::set<const Nic*> on_switch;
+  for (const Gpu* gpu : gpus) {
     Path least;
     for (const Nic* nic : nics) least = std::min(least, path_between(topology, gpu->at, nic->at));
     for (const Nic* nic : nics) {
-      if (path_between(topology, gpu->at, nic->at) == least) rails.insert(nic);
+      if (path_between(topology, gpu->at, nic->at) != least) continue;
+      nearest.insert(nic);
+      if (least.kind <= PathKind::pcie_switches) on_switch.insert(nic);
     }
   }
-  return {rails.begin(), rails.end()};
+  NicList rails{nearest.begin(), nearest.end()};
+  drop_spares(gpus.size(), on_switch, rails);
+  return rails;
 }
 
 RdmaPortHealth port_health(const Node& node, const Nic& nic, const NicPort& port) {

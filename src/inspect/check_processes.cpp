@@ -7,18 +7,22 @@
 
 #include "inspect/check_common.hpp"
 #include "inspect/outline.hpp"
+#include "locus/core/error.hpp"
 
 namespace locus::check {
 namespace {
 
-/// Where its threads may run. GPU runtimes start helper threads that may run anywhere, so these
-/// count only if no thread is bound.
+/// Where its threads may run. GPU runtimes start helper threads with a wider mask than the main
+/// thread's, which say nothing of where the work is done.
 CpuSet cpus_of_process(const Topology& topology, const RunningProcess& process) {
-  CpuSet bound;
+  CpuSet cpus = process.main_mask;
   for (const CpuSet& mask : process.thread_masks) {
-    if (!mask.contains(topology.cpus())) bound |= mask;
+    if (!mask.contains(process.main_mask)) cpus |= mask;
   }
-  return bound.empty() ? topology.cpus() : bound & topology.cpus();
+  if (cpus.intersects(topology.cpus())) return cpus & topology.cpus();
+  throw BadInput{fmt::format(
+      "PID {} runs on CPUs {}, which the source lacks; with --pid it must describe this machine",
+      process.pid, cpus.to_list())};
 }
 
 void check_shared_cores(const Topology& topology, const std::vector<RunningProcess>& processes,

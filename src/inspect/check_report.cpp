@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -105,6 +106,18 @@ std::string findings_text(const std::vector<Remark>& findings, std::size_t width
   return text;
 }
 
+/// Each reason once, after all that it stands in the way of.
+std::string gaps_text(const std::vector<Remark>& gaps, std::size_t width) {
+  std::map<std::string_view, std::vector<std::string_view>> ids;
+  for (const Remark& gap : gaps) ids[gap.text].push_back(advice_on(gap.fault).id);
+  std::string text = "Not checked:\n";
+  for (const Remark& gap : gaps) {
+    const auto entry = ids.extract(gap.text);
+    if (entry) text += wrap("  - ", "    ", join(entry.mapped(), ", ") + ": " + gap.text, width);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> fault_ids() {
@@ -124,10 +137,7 @@ std::string report_text(const Report& report, std::size_t width) {
   const std::string verdict =
       report.findings.empty() ? "No findings" : count_of(report.findings.size(), "finding");
   if (report.not_checked.empty()) return text + verdict + ".\n";
-  text += "Not checked:\n";
-  for (const Remark& gap : report.not_checked) {
-    text += wrap("  ", "    ", fmt::format("{}: {}", advice_on(gap.fault).id, gap.text), width);
-  }
+  text += gaps_text(report.not_checked, width);
   return text + fmt::format("\n{}; {} not checked.\n", verdict, report.not_checked.size());
 }
 
