@@ -10,7 +10,7 @@
 namespace locus {
 
 struct Source {
-  /// A folder that holds `sys/`, a file in a known format, `-` for standard input, or
+  /// A folder or tarball that holds `sys/`, a file in a known format, `-` for standard input, or
   /// `example:NAME`. Without it, this machine.
   std::optional<std::string> from;
   std::optional<std::string> override_file;
