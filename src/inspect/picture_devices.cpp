@@ -91,6 +91,8 @@ svg::Figure DeviceChips::draw_card(std::span<const Gpu* const> units) const {
   svg::Figure notes = svg::text(address_of(first.at), chip_note_font);
   notes.add_right(svg::text(describe_units(units), chip_note_font), 8);
   if (mixed_models_) notes.add_below(svg::paragraph(describe_model(first), chip_note_font, 190), 0);
+  if (first.pins.nics && !first.pins.nics->empty())
+    notes.add_below(svg::paragraph("uses " + join(*first.pins.nics, " "), chip_note_font, 190), 0);
   if (const auto link = cpu_links_.find(first.id); link != cpu_links_.end())
     notes.add_below(svg::text(link->second, chip_note_font), 0);
 

@@ -71,10 +71,13 @@ class BandMaker {
       set.memory_only_nodes.push_back(svg::text(
           fmt::format("NUMA {}: no CPUs, no memory", empty_nodes.to_list()), svg::note_font, 400));
     }
-    if (std::vector<DeviceGroup> groups = devices_.groups_in(part); !groups.empty()) {
+    CpuSet strays = is_package ? CpuSet{} : part.cpus;
+    for (const NumaNode& node : topology_.numa_nodes()) strays = strays - node.cpus;
+    BandRow rest{cores_.draw(strays, cores_width_), devices_.groups_in(part)};
+    if (!rest.cores.empty() || !rest.devices.empty()) {
       svg::Figure label = svg::text(is_package ? "Whole package" : "Whole node", svg::heading_font);
       label.add_below(svg::text("not tied to a NUMA node", svg::note_font), 1);
-      set.bands.push_back({std::move(label), {{.devices = std::move(groups)}}});
+      set.bands.push_back({std::move(label), {std::move(rest)}});
     }
     return set;
   }
@@ -164,8 +167,8 @@ class BandLayout {
   int devices_width() const { return std::max(caption_ + nics_ + gpus_, lone_nics_); }
   int width() const { return label_ + cores_ + devices_width() + 2 * switch_padding.x; }
 
-  static void place_level(svg::Figure& row, const svg::Figure& content, int x) {
-    row.place(content, {x, (row.height - content.height) / 2});
+  static void place_level(svg::Figure& figure, const svg::Figure& content, int x) {
+    figure.place(content, {x, (figure.height - content.height) / 2});
   }
 
   svg::Figure draw(const DeviceGroup& group, bool wired) const {

@@ -109,9 +109,10 @@ std::vector<svg::Figure> draw_bars(const std::vector<Lane>& lanes, const TimeAxi
   std::size_t bars = 0;
   int track_count = 0;
   for (const Lane& lane : lanes) {
-    if ((bars += lane.runs.size()) > most_bars) return {};
     tracks.push_back(tracks_of(lane));
-    if ((track_count += std::ranges::max(tracks.back()) + 1) > most_tracks) return {};
+    bars += lane.runs.size();
+    track_count += std::ranges::max(tracks.back()) + 1;
+    if (bars > most_bars || track_count > most_tracks) return {};
   }
   const int pitch = std::clamp(1'200 / std::max(track_count, 1), 3, 15);
   std::vector<svg::Figure> figures;

@@ -47,7 +47,10 @@ class HistoryReader {
     std::optional<JsonDocument> document;
     try {
       document.emplace(line);
-      if (!document->root().find("format_version")) return take_record(document->root());
+      if (!document->root().find("format_version")) {
+        take_record(document->root());
+        return;
+      }
     } catch (const BadInput& error) {
       if (damaged_++ == 0) first_damage_ = fmt::format("line {}: {}", line_number_, error.what());
       return;

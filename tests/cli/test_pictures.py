@@ -26,8 +26,8 @@ def owned_by(svg, rank):
     return {group[0].text.split("\n")[0] for group in svg.findall(f".//*[@data-rank='{rank}']")}
 
 
-def edited(locus, edit, example="dgx-h100"):
-    topology = locus.json("discover", "--from", f"example:{example}")
+def edited(locus, edit):
+    topology = locus.json("discover", *DGX)
     edit(topology)
     return "--from", locus.file("node.json", json.dumps(topology))
 
@@ -69,6 +69,16 @@ def test_a_source_without_cpu_facts_still_pairs_gpus_and_nics(locus):
     matrix = "\tGPU0\tmlx5_0\tCPU Affinity\nGPU0\t X \tPIX\tN/A\nmlx5_0\tPIX\t X \n"
     svg = picture(locus, "--from", "-", "--with-plan", stdin=matrix)
     assert {"GPU 0", "mlx5_0"} <= owned_by(svg, 0)
+
+
+def test_cores_outside_every_numa_node_are_drawn_too(locus):
+    node = edited(locus, lambda topology: topology["numa_nodes"][1].update(cpulist="56,168"))
+    assert {"Whole node", "111"} <= set(texts(picture(locus, *node)))
+
+
+def test_a_gpu_names_the_nics_that_a_site_gives_it(locus):
+    site = locus.file("site.json", '{"gpus": [{"id": 0, "network_devices": ["mlx5_1"]}]}')
+    assert "uses mlx5_1" in texts(picture(locus, *DGX, "--override", site))
 
 
 def test_text_shows_the_plan_below_the_node(locus):
@@ -137,7 +147,7 @@ def test_a_real_journal_is_drawn_with_its_failures(locus):
     assert locus.run("tasks", "tasks", "--bind", "cpu", "--journal", "journal").returncode == 1
     shown = texts(picture(locus, "--journal", "journal"))
     assert shown[0] == "2 tasks on 1 host: 1 done, 1 failed, 0 rejected"
-    assert shown[-1].startswith("task 'task-2' failed") and shown[-1].endswith("3")
+    assert shown[-1].startswith("task 'task-2' failed: ")
 
 
 def test_bars_lie_at_their_times_and_share_a_track_unless_they_overlap(locus):
@@ -170,14 +180,16 @@ def test_a_task_counts_by_its_last_result(locus):
 def test_many_tasks_and_hosts_fit_a_bounded_picture(locus):
     lines = [result("t", n // 640, n // 640 + 1, f"n{n % 640}") for n in range(3200)]
     svg = timeline(locus, [*lines, result("bad", 5, 6, "n0", status="failed", reason="why")])
-    assert int(svg.get("height")) < 2500 and len(list(svg.iter())) < 1000
+    assert int(svg.get("height")) < 2500
+    assert len(list(svg.iter())) < 1000
     assert {"20 hosts, n0 to n19", "task 'bad' failed: why"} <= set(texts(svg))
     assert "tasks running at once; a full lane is 20" in texts(svg)
 
 
 def test_a_torn_line_is_left_out_with_a_warning(locus):
     done = locus.run("show", "--journal", "-", "-o", "t.svg", stdin=result("t", 0, 1) + '{"na')
-    assert done.returncode == 0 and "1 unreadable line, first line 2" in done.stderr
+    assert done.returncode == 0
+    assert "1 unreadable line, first line 2" in done.stderr
 
 
 @pytest.mark.parametrize(

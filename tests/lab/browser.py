@@ -82,7 +82,8 @@ def chromium(profile: Path) -> Iterator[Page]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     ) as process:
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         try:
             yield Page(process.stdin, process.stdout)
         finally:
