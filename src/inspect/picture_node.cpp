@@ -22,7 +22,7 @@ constexpr svg::Paint memory_paint{svg::colour::paper, svg::colour::muted, 0};
 constexpr svg::Paint switch_paint{svg::colour::paper, svg::colour::rule, 6};
 constexpr svg::Point band_padding{9, 7};
 constexpr svg::Point switch_padding{7, 5};
-constexpr int column_gap = 12;
+constexpr int band_column_gap = 12;
 constexpr int band_gap = 6;
 
 struct BandRow {
@@ -133,7 +133,7 @@ class BandLayout {
   explicit BandLayout(const std::vector<BandSet>& sets) {
     for (const BandSet& set : sets) {
       for (const Band& band : set.bands) {
-        widen(label_, band.label, column_gap);
+        widen(label_, band.label, band_column_gap);
         for (const BandRow& row : band.rows) widen_for(row);
       }
     }
@@ -156,10 +156,10 @@ class BandLayout {
   }
 
   void widen_for(const BandRow& row) {
-    widen(cores_, row.cores, column_gap);
+    widen(cores_, row.cores, band_column_gap);
     for (const DeviceGroup& group : row.devices) {
       widen(caption_, group.caption, 8);
-      widen(group.gpus.empty() ? lone_nics_ : nics_, group.nics, column_gap);
+      widen(group.gpus.empty() ? lone_nics_ : nics_, group.nics, band_column_gap);
       widen(gpus_, group.gpus, 0);
     }
   }
