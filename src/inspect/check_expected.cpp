@@ -148,8 +148,8 @@ std::vector<Specimen> nic_specimens(const Node& node) {
     const PciHealth* health = health_at(node, nic.at);
     const bool named =
         !nic.rdma_device.empty() || !nic.cxi_device.empty() || !nic.interfaces.empty();
-    const auto pcie_gbps =
-        nic.at.pcie_gbps ? std::optional{std::lround(*nic.at.pcie_gbps)} : std::nullopt;
+    std::optional<std::string> pcie_gbps;
+    if (nic.at.pcie_gbps) pcie_gbps = fmt::format("{:.0f}", *nic.at.pcie_gbps);
     Specimen& specimen = specimens.emplace_back(specimen_at(node, label_of(nic), nic.at));
     specimen.traits.insert(
         specimen.traits.end(),
@@ -157,7 +157,7 @@ std::vector<Specimen> nic_specimens(const Node& node) {
          {"number of ports up", count_ports_up(nic)},
          {"rate in Gb/s", spelled(rate_gbps(nic))},
          {"PCIe speed in GT/s", health ? spelled(health->current.gigatransfers) : std::nullopt},
-         {"PCIe bandwidth in Gb/s", spelled(pcie_gbps)}});
+         {"PCIe bandwidth in Gb/s", pcie_gbps}});
   }
   return specimens;
 }

@@ -74,10 +74,11 @@ void check_port_state(const Node& node, const Nic& nic, Report& report) {
                 fmt::format("port {} of {} has a link, but no subnet manager has made it active",
                             port.number, label_of(nic)));
   }
+  if (cabled || !is_down(nic)) return;
   const bool card_down = std::ranges::all_of(node.topology.nics(), [&](const Nic& other) {
     return card_of(other) != card_of(nic) || other.ports.empty() || is_down(other);
   });
-  if (is_down(nic) && card_down && !cabled) {
+  if (card_down) {
     report.find(Fault::port_down,
                 fmt::format("{} is down, and no other port of its card is up", label_of(nic)));
   }
