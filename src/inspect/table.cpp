@@ -10,7 +10,7 @@
 namespace locus {
 namespace {
 
-constexpr std::size_t column_gap = 2;
+constexpr std::size_t blanks_between_cells = 2;
 
 /// The start of `cell` that fits, or else its shortest start.
 std::string_view first_line_of_cell(std::string_view cell, std::size_t width) {
@@ -38,8 +38,9 @@ std::vector<std::size_t> column_widths(std::size_t count,
       }
     }
   }
-  std::size_t total = std::reduce(widths.begin(), widths.end()) + column_gap * widths.size();
-  for (; total > column_gap && total - column_gap > width; --total) {
+  std::size_t total =
+      std::reduce(widths.begin(), widths.end()) + blanks_between_cells * widths.size();
+  for (; total > blanks_between_cells && total - blanks_between_cells > width; --total) {
     std::size_t* widest = nullptr;
     for (std::size_t column = 0; column < widths.size(); ++column) {
       if (widths[column] > least[column] && (!widest || widths[column] > *widest))
@@ -65,7 +66,8 @@ void write_table(std::size_t count, const std::function<Row(std::size_t)>& row_a
         const std::string_view part = first_line_of_cell(row[column], widths[column]);
         const std::string_view colour = style.colour_of ? style.colour_of(index, column) : "";
         text += colour.empty() ? part : fmt::format("\x1b[{}m{}\x1b[0m", colour, part);
-        text.append(std::max(widths[column], part.size()) - part.size() + column_gap, ' ');
+        text.append(std::max(widths[column], part.size()) - part.size() + blanks_between_cells,
+                    ' ');
         row[column].erase(0, part.size());
       }
       sink(text.erase(text.find_last_not_of(' ') + 1) + '\n');
