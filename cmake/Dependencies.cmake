@@ -7,13 +7,17 @@ find_library(LOCUS_YAML_LIBRARY yaml REQUIRED)
 find_path(LOCUS_LIBARCHIVE_HEADERS archive.h REQUIRED)
 find_path(LOCUS_ZLIB_HEADERS zlib.h REQUIRED)
 
+add_library(locus_static_fmt STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/static_fmt.cpp)
+target_compile_features(locus_static_fmt PRIVATE cxx_std_20)
+target_link_libraries(locus_static_fmt PRIVATE fmt::fmt-header-only INTERFACE fmt::fmt)
+
 set(LOCUS_FMT fmt::fmt)
 set(LOCUS_PUGIXML pugixml::pugixml)
 set(LOCUS_YAML ${LOCUS_YAML_LIBRARY})
 
 # Loading libstdc++ and its users takes longer than discovering a node.
 if(LOCUS_STATIC_RUNTIME)
-  set(LOCUS_FMT fmt::fmt-header-only)
+  set(LOCUS_FMT locus_static_fmt)
   find_library(LOCUS_PUGIXML_ARCHIVE libpugixml.a)
   if(LOCUS_PUGIXML_ARCHIVE)
     set(LOCUS_PUGIXML ${LOCUS_PUGIXML_ARCHIVE})
@@ -22,7 +26,8 @@ if(LOCUS_STATIC_RUNTIME)
   if(LOCUS_YAML_ARCHIVE)
     set(LOCUS_YAML ${LOCUS_YAML_ARCHIVE})
   endif()
-  # Without all of these, libarchive.so is loaded when a tarball is first read or written.
+  # For the command only: these are not all fit for a shared library. Elsewhere, and without all of
+  # them, libarchive.so is loaded when a tarball is first read or written.
   foreach(name archive z bz2 lzma zstd)
     find_library(LOCUS_STATIC_${name} lib${name}.a)
     list(APPEND LOCUS_STATIC_LIBARCHIVE ${LOCUS_STATIC_${name}})

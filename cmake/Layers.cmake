@@ -1,11 +1,23 @@
 # Settings for every target that is built from this project's sources.
 function(locus_target_defaults target)
   target_compile_features(${target} PUBLIC cxx_std_20)
+  # Only what the public headers declare is exported.
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(
     ${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-                      -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+                      -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+                      -fno-semantic-interposition)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE ${LOCUS_FMT})
+endfunction()
+
+# For a program or library that no C++ object leaves: it exports nothing of the layers, and with
+# LOCUS_STATIC_RUNTIME it needs no shared library but libc.
+function(locus_link_runtime target)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections,--as-needed,--exclude-libs=ALL)
+  if(LOCUS_STATIC_RUNTIME)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
 endfunction()
 
 # Parsing these takes longer than compiling most of our files.

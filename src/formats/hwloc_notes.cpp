@@ -35,7 +35,8 @@ auto parsed_note(pugi::xml_node object, const char* name, Parse parse) {
 std::string port_note(const NicPort& port) {
   const std::string_view state = port.up.value_or(true) ? "up" : "down";
   return fmt::format("{}:{}:{}:{}", port.number, port.up ? state : "",
-                     port.gbps ? fmt::to_string(*port.gbps) : "", port.ethernet ? "ethernet" : "");
+                     port.gbps ? fmt::format("{}", *port.gbps) : "",
+                     port.ethernet ? "ethernet" : "");
 }
 
 std::optional<std::vector<NicPort>> ports_in_note(std::string_view text) {

@@ -74,8 +74,8 @@ class TreeWriter {
     set_attribute(cpu, "numaid", id);
     const NumaNode* node = nodes.empty() ? nullptr : topology_.find_numa_node(nodes.first());
     if (node == nullptr || node->cpus.empty()) return cpu;
-    const std::string mask =
-        fmt::format("{:08x}", fmt::join(mask_words(node->cpus.numbers()), ","));
+    const std::string mask = join(mask_words(node->cpus.numbers()), ",",
+                                  [](std::uint32_t word) { return fmt::format("{:08x}", word); });
     if (mask.size() <= longest_value) set_attribute(cpu, "affinity", mask);
     const auto& packages = topology_.packages();
     const auto package = std::ranges::find_if(

@@ -3,7 +3,7 @@ add_library(nvml_standin SHARED ${CMAKE_CURRENT_LIST_DIR}/nvml.cpp)
 locus_target_defaults(nvml_standin)
 target_link_libraries(nvml_standin PRIVATE locus_core)
 set_target_properties(
-  nvml_standin PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+  nvml_standin PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 CXX_VISIBILITY_PRESET default
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/standins)
 
 add_dependencies(discover_tests nvml_standin)

@@ -5,6 +5,7 @@
 
 #include "locus/model/topology.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Rings through the ranks of one node, as positions in `gpu_of_rank`. Each starts at 0 and has
@@ -18,3 +19,4 @@ std::vector<std::vector<std::size_t>> gpu_rings(const Topology& topology,
                                                 const std::vector<GpuId>& gpu_of_rank);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "locus/model/plan.hpp"
 #include "locus/model/topology.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Where a rank is. It is plain data, so ranks can exchange it as bytes.
@@ -37,3 +38,4 @@ std::vector<RankLocation> locate(
     const Plan& plan, const std::function<const Topology&(std::string_view host)>& topology_of);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 // Rings and trees that cross each switch, host, socket and NUMA border as seldom as can be.
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 enum class Arrangement : std::uint8_t {
@@ -44,3 +45,4 @@ Crossings crossings_of_ring(const Team& team, const std::vector<TeamRank>& ring)
 Crossings crossings_of_tree(const Team& team, const Tree& tree);
 
 }  // namespace locus
+#pragma GCC visibility pop

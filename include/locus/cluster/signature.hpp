@@ -4,6 +4,7 @@
 
 #include "locus/model/topology.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// One line that is equal for nodes with like hardware, whatever a process may use of it:
@@ -13,3 +14,4 @@ namespace locus {
 std::string signature_of(const Topology& topology);
 
 }  // namespace locus
+#pragma GCC visibility pop

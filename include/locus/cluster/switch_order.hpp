@@ -8,6 +8,7 @@
 
 #include "locus/model/fabric.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Numbers groups of hosts so that near numbers are near on the fabric. Hosts under the same leaf
@@ -32,3 +33,4 @@ class SwitchOrder {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "locus/cluster/location.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// A rank in a team's own numbers.
@@ -100,3 +101,4 @@ class Team {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

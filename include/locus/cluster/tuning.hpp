@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// The same for every rank of a job.
@@ -24,3 +25,4 @@ std::optional<TuningVariables> look_up_tuning(std::string_view table, std::strin
                                               const TeamShape& shape);
 
 }  // namespace locus
+#pragma GCC visibility pop

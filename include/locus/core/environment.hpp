@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Variables to set, or to unset where the value is missing.
@@ -38,3 +39,4 @@ class Environment {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Every exception that locus throws. The message names the cause and, where there is one, the
@@ -30,3 +31,4 @@ class SystemError : public Error {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

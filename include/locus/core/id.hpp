@@ -2,6 +2,7 @@
 
 #include <compare>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// A number that cannot be mistaken for one of another kind.
@@ -21,3 +22,4 @@ using RuntimeIndex = Id<struct RuntimeTag>;  ///< among the GPUs that the vendor
 using VisibleIndex = Id<struct VisibleTag>;  ///< position in this process's mask
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "locus/core/limits.hpp"
 #include "locus/core/range_set.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// A set of ids of one kind. Sets are ordered by their lowest id first.
@@ -81,3 +82,4 @@ using NumaSet = IdSet<NumaId, limits::numa_nodes>;
 CpuSet parse_cpu_list(std::string_view text);
 
 }  // namespace locus
+#pragma GCC visibility pop

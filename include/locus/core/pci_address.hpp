@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 struct PciAddress {
@@ -26,3 +27,4 @@ struct PciAddress {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

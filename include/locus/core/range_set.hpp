@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// A set of numbers kept as ranges, so that its cost does not depend on how large they are.
@@ -48,3 +49,4 @@ class RangeSet {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

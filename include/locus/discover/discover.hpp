@@ -5,6 +5,7 @@
 
 #include "locus/model/topology.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 enum class Detail : std::uint8_t {
@@ -23,3 +24,4 @@ Topology discover(Detail detail = Detail::placement);
 Topology discover_in(const std::string& root, Detail detail = Detail::placement);
 
 }  // namespace locus
+#pragma GCC visibility pop

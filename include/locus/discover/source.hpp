@@ -7,6 +7,7 @@
 #include "locus/model/fabric.hpp"
 #include "locus/model/plan.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 struct Source {
@@ -26,3 +27,4 @@ Plan load_plan(const std::string& path);
 Fabric load_fabric(const std::string& path);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include "locus/model/topology.hpp"
 #include "locus/place/request.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Plans the ranks of one node, their variables included. `environment` holds the masks that
@@ -14,3 +15,4 @@ Plan make_plan(const Topology& topology, const PlanRequest& request = {},
                const Environment& environment = {});
 
 }  // namespace locus
+#pragma GCC visibility pop

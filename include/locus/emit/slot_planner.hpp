@@ -7,6 +7,7 @@
 #include "locus/place/allocator.hpp"
 #include "locus/place/request.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Completes an allocation on nodes of one kind: it adds each rank's NICs and variables.
@@ -33,3 +34,4 @@ class SlotPlanner {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "locus/model/plan.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 std::string to_json(const Plan& plan);
@@ -14,3 +15,4 @@ std::string to_json(const Plan& plan);
 Plan parse_plan(std::string_view text);
 
 }  // namespace locus
+#pragma GCC visibility pop

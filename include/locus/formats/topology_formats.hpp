@@ -9,6 +9,7 @@
 
 // The readers throw BadInput with the place and the remedy. The caller adds the file's name.
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// Reads locus JSON, RAPIDS JSON, hwloc XML or `nvidia-smi topo -m` text. The content tells which.
@@ -27,3 +28,4 @@ std::vector<std::string_view> example_names();
 Topology example_topology(std::string_view name);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "locus/model/plan.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// An empty set leaves that part as it was inherited.
@@ -23,3 +24,4 @@ Binding binding_of(const RankPlan& rank, const Enforcement& enforcement);
 std::vector<std::string> bind_this_thread(const Binding& binding);
 
 }  // namespace locus
+#pragma GCC visibility pop

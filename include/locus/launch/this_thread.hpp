@@ -4,6 +4,7 @@
 
 #include "locus/place/nic_choice.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// The one call for a communication library's start-up: discovers this node and chooses for the
@@ -15,3 +16,4 @@ std::vector<ChosenNic> choose_nics_here(NicQuery query = {});
 std::vector<ChosenNic> choose_nics_here(const Topology& topology, NicQuery query);
 
 }  // namespace locus
+#pragma GCC visibility pop

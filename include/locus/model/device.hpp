@@ -10,6 +10,7 @@
 
 // Throughout the model, an empty string, set or optional is a fact that the source lacks.
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 struct PciIds {
@@ -128,3 +129,4 @@ struct Nic {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

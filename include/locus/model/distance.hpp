@@ -5,6 +5,7 @@
 
 #include "locus/model/topology.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// The widest thing that traffic crosses, nearest first. nvidia-smi's names are in brackets.
@@ -39,3 +40,4 @@ PathRange paths_from(const Topology& topology, const CpuSet& cpus, const Attachm
 unsigned numa_distance(const Topology& topology, const NumaNode& from, const NumaNode& to);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// What a fabric's source describes.
@@ -67,3 +68,4 @@ class Fabric {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

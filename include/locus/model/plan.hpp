@@ -7,6 +7,7 @@
 #include "locus/core/environment.hpp"
 #include "locus/core/id_set.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 enum class MemoryPolicy : std::uint8_t {
@@ -46,3 +47,4 @@ struct Plan {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "locus/model/device.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// What each rank of a task needs.
@@ -34,3 +35,4 @@ struct SiteMap {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

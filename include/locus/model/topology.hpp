@@ -9,6 +9,7 @@
 #include "locus/core/id_set.hpp"
 #include "locus/model/device.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 struct Package {
@@ -95,3 +96,4 @@ class Topology {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

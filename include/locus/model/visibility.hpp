@@ -7,6 +7,7 @@
 #include "locus/core/environment.hpp"
 #include "locus/model/topology.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// One GPU as a process with a given environment sees it.
@@ -33,3 +34,4 @@ struct Visibility {
 Visibility resolve_visibility(const Topology& topology, const Environment& environment);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#pragma GCC visibility push(default)
 namespace locus::mpi {
 
 /// Owns a communicator, or MPI_COMM_NULL. Freeing one is collective, so all members must destroy
@@ -35,3 +36,4 @@ class Communicator {
 };
 
 }  // namespace locus::mpi
+#pragma GCC visibility pop

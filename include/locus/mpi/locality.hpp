@@ -7,6 +7,7 @@
 #include "locus/mpi/communicator.hpp"
 #include "locus/mpi/options.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus::mpi {
 
 /// Where the ranks of a communicator are, and communicators for those that share something.
@@ -43,3 +44,4 @@ class Locality {
 };
 
 }  // namespace locus::mpi
+#pragma GCC visibility pop

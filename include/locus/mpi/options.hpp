@@ -5,6 +5,7 @@
 
 #include "locus/cluster/team.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus::mpi {
 
 struct Options {
@@ -19,3 +20,4 @@ struct Options {
 };
 
 }  // namespace locus::mpi
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "locus/model/topology.hpp"
 #include "locus/place/detail/bookings.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// One rank's resources, by physical ids.
@@ -77,3 +78,4 @@ class Allocator {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 // For a process that has no plan. One that has a plan finds any rank's NICs in its RankPlan, and
 // that rank's distances by passing its `cpus` here.
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 struct NicQuery {
@@ -57,3 +58,4 @@ struct DeviceDistance {
 std::vector<DeviceDistance> device_distances(const Topology& topology, const CpuSet& cpus);
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include "locus/model/device.hpp"
 #include "locus/model/plan.hpp"
 
+#pragma GCC visibility push(default)
 namespace locus {
 
 /// The CPUs that the ranks of the GPUs in it divide.
@@ -56,3 +57,4 @@ struct PlanRequest {
 };
 
 }  // namespace locus
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 // Not part of the interface.
 
+#pragma GCC visibility push(default)
 namespace locus::detail {
 
 /// What one rank holds of one domain: up to 64 cores and 64 GPUs, as bits from a base in the
@@ -50,3 +51,4 @@ class Bookings {
 };
 
 }  // namespace locus::detail
+#pragma GCC visibility pop
