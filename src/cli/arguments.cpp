@@ -1,6 +1,7 @@
 #include "cli/arguments.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -11,6 +12,33 @@
 #include "locus/core/error.hpp"
 
 namespace locus::cli {
+namespace {
+
+void refuse_output_over_input(const CLI::App& app) {
+  const CLI::Option* output = app.get_option_no_throw("--output");
+  if (!output || output->count() == 0) return;
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string kind = option->get_type_name();
+    if (option == output || !(option->get_positional() || kind == "FILE" || kind == "SOURCE"))
+      continue;
+    for (const std::string& path : option->results()) {
+      std::error_code absent;
+      if (std::filesystem::is_regular_file(path, absent) &&
+          std::filesystem::equivalent(path, output->results().front(), absent))
+        throw BadInput{
+            fmt::format("-o would replace the input {}; name another file", quote(path))};
+    }
+  }
+}
+
+std::string why_not_expected(const CLI::App& app) {
+  const std::string word = app.remaining().front();
+  if (word.starts_with('-')) return fmt::format("{} is no flag", quote(word));
+  return fmt::format("{} is not expected{}", quote(word),
+                     app.get_option_no_throw("--from") ? "; a node's file goes after --from" : "");
+}
+
+}  // namespace
 
 Arguments::Arguments(std::string_view command, std::string_view summary,
                      std::span<const std::string> words)
@@ -109,8 +137,14 @@ void Arguments::parse() {
   } catch (const CLI::CallForHelp&) {
     throw HelpRequest{app_->help()};
   } catch (const CLI::ParseError& error) {
-    throw BadInput{fmt::format("{}; see `{} --help`", printable(error.what()), app_->get_name())};
+    std::string cause = printable(error.what());
+    if (dynamic_cast<const CLI::ExtrasError*>(&error) && !app_->remaining().empty())
+      cause = why_not_expected(*app_);
+    if (const std::size_t at = cause.find(": At Most 1"); at != std::string::npos)
+      cause = cause.substr(0, at) + " is given more than once";
+    throw BadInput{fmt::format("{}; see `{} --help`", cause, app_->get_name())};
   }
+  refuse_output_over_input(*app_);
 }
 
 std::vector<std::string> Arguments::parse_with_command(const bool& is_optional) {

@@ -99,6 +99,8 @@ int check_command(Arguments& arguments, const Environment& environment) {
   print(options.format == "json" ? check::report_json(report, node.topology.hostname())
                                  : check::report_text(report, output_width(environment)));
   warn(node.topology.facts().warnings);
+  if (!options.pids.empty() && options.source.from)
+    warn({"the processes are this machine's, so they are judged rightly only if --from is too"});
   return report.findings.empty() ? 0 : 1;
 }
 

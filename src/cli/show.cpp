@@ -27,6 +27,10 @@ struct ShowOutput {
     for (const char* ending : {"svg", "html", "json"}) {
       if (to_lower(path.value_or("")).ends_with(fmt::format(".{}", ending))) format = ending;
     }
+    for (const char* ending : {".png", ".pdf", ".jpg"}) {
+      if (to_lower(path.value_or("")).ends_with(ending))
+        throw BadInput{fmt::format("locus draws no {} files; name a .svg or .html file", ending)};
+    }
   }
   bool is_picture() const { return format == "svg" || format == "html"; }
   void print_picture(std::string_view title, const std::string& svg) const {

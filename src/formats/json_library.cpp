@@ -66,8 +66,10 @@ class TreeBuilder {
                    const std::exception& error) const {
     if (trim(text_).empty()) throw BadInput{"it is empty; expected JSON"};
     if (open_.empty() && !tree_.nodes.empty()) {
-      throw BadInput{fmt::format("{}: more text follows the end of the JSON; remove it",
-                                 place_in(text_, bytes_read - 1))};
+      throw BadInput{
+          fmt::format("{}: more text follows the end of the JSON; remove it, or, if this is a task "
+                      "file or journal, give it to `locus tasks` or `locus show --journal`",
+                      place_in(text_, bytes_read - 1))};
     }
     if (bytes_read > text_.size()) throw BadInput{cut_short(text_, "JSON")};
     throw BadInput{fmt::format("{}: malformed JSON ({}); correct it there",

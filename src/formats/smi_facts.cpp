@@ -100,28 +100,30 @@ std::optional<NumaId> numa_node_of_nic(const SmiRow& nic, const std::vector<Gpu>
   return *nodes.begin()->second.begin();
 }
 
-/// Behind NVSwitches each pair shows all the links of a GPU.
+/// Behind NVSwitches each pair shows all the links of the GPU that has fewer up.
 std::vector<GpuLink> smi_links(const SmiMatrix& matrix) {
   constexpr std::size_t most_links_of_a_gpu = 18;
-  std::vector<GpuLink> links;
-  for (unsigned from = 0; from < matrix.gpus; ++from) {
-    for (unsigned to = 0; to < from; ++to) {
-      const unsigned count = matrix.rows[from].cells[to].nvlinks;
-      if (count > 0)
-        links.push_back({GpuLinkKind::nvlink, GpuId{from}, GpuLinkPeer::gpu, GpuId{to}, count});
-    }
-  }
-  const std::size_t peers = matrix.gpus - 1;
-  if (peers < 2 || links.size() != matrix.gpus * peers / 2) return links;
-  const unsigned count = matrix.rows[0].cells[1].nvlinks;
-  const bool all_alike =
-      std::ranges::all_of(links, [&](const GpuLink& link) { return link.count == count; });
-  if (!all_alike || count * peers <= most_links_of_a_gpu) return links;
-  links.clear();
+  std::vector<GpuLink> to_switches;
   for (unsigned gpu = 0; gpu < matrix.gpus; ++gpu) {
-    links.push_back({GpuLinkKind::nvlink, GpuId{gpu}, GpuLinkPeer::nvswitch, {}, count});
+    const unsigned most = std::ranges::max(matrix.rows[gpu].cells, {}, &SmiCell::nvlinks).nvlinks;
+    to_switches.push_back({GpuLinkKind::nvlink, GpuId{gpu}, GpuLinkPeer::nvswitch, {}, most});
   }
-  return links;
+  std::vector<GpuLink> direct;
+  bool fits_switches = true;
+  bool has_too_many = false;
+  for (unsigned from = 0; from < matrix.gpus; ++from) {
+    std::size_t total = 0;
+    for (unsigned to = 0; to < matrix.gpus; ++to) {
+      if (to == from) continue;
+      const unsigned count = matrix.rows[from].cells[to].nvlinks;
+      total += count;
+      fits_switches &= count == std::min(to_switches[from].count, to_switches[to].count);
+      if (count > 0 && to < from)
+        direct.push_back({GpuLinkKind::nvlink, GpuId{from}, GpuLinkPeer::gpu, GpuId{to}, count});
+    }
+    has_too_many |= matrix.gpus > 2 && total > most_links_of_a_gpu;
+  }
+  return fits_switches && has_too_many ? to_switches : direct;
 }
 
 }  // namespace

@@ -141,10 +141,17 @@ std::optional<std::string> count_ports_up(const Nic& nic) {
   return std::to_string(active_ports(nic).size());
 }
 
-std::vector<Specimen> nic_specimens(const Node& node) {
+/// NCCL's files and nvidia-smi's matrix list only RDMA adapters.
+bool may_omit_ethernet(const Node& node) {
+  return !node.health &&
+         std::ranges::count(node.topology.nics(), NicKind::ethernet, &Nic::kind) == 0;
+}
+
+std::vector<Specimen> nic_specimens(const Node& node, bool with_ethernet) {
   std::vector<Specimen> specimens;
   for (const Nic& nic : node.topology.nics()) {
     if (nic.physical_function) continue;  // these come and go with guests
+    if (!with_ethernet && nic.kind == NicKind::ethernet) continue;
     const PciHealth* health = health_at(node, nic.at);
     const bool named =
         !nic.rdma_device.empty() || !nic.cxi_device.empty() || !nic.interfaces.empty();
@@ -153,7 +160,8 @@ std::vector<Specimen> nic_specimens(const Node& node) {
     Specimen& specimen = specimens.emplace_back(specimen_at(node, label_of(nic), nic.at));
     specimen.traits.insert(
         specimen.traits.end(),
-        {{"kind", named ? std::optional{std::string{describe(nic.kind)}} : std::nullopt},
+        {{"kind",
+          named && nic.at.ids ? std::optional{std::string{describe(nic.kind)}} : std::nullopt},
          {"number of ports up", count_ports_up(nic)},
          {"rate in Gb/s", spelled(rate_gbps(nic))},
          {"PCIe speed in GT/s", health ? spelled(health->current.gigatransfers) : std::nullopt},
@@ -201,7 +209,10 @@ void check_against(const Node& node, const Node& expected, Report& report) {
                      processor_traits(expected.topology));
   compare_memory(node, expected.topology, comparison);
   compare_devices(gpu_specimens(node), gpu_specimens(expected), comparison);
-  compare_devices(nic_specimens(node), nic_specimens(expected), comparison);
+  const bool with_ethernet = !may_omit_ethernet(node) && !may_omit_ethernet(expected);
+  if (may_omit_ethernet(node) != may_omit_ethernet(expected)) comparison.lack("Ethernet NICs");
+  compare_devices(nic_specimens(node, with_ethernet), nic_specimens(expected, with_ethernet),
+                  comparison);
 }
 
 }  // namespace locus::check

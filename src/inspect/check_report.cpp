@@ -65,6 +65,8 @@ constexpr std::array catalogue{
     Advice{"transport-nic-far", "Messages take a longer path than they need to, and share a NIC.",
            "Unset the variable and start ranks with `locus run` or `locus exec`, or use what "
            "`locus nic` names."},
+    Advice{"transport-bypassed", "Traffic takes a much slower way than the node has.",
+           "Unset the variable, unless it works around a known fault."},
     Advice{"cores-shared", "The processes can slow each other, and ranks wait for the slowest.",
            "Start them with `locus run` or `locus exec`, which give each whole cores of its own."},
     Advice{"gpu-shared", "The processes share that GPU's time and memory while another has room.",

@@ -26,6 +26,7 @@ enum class Fault : std::uint8_t {
   gpu_mask_conflict,
   transport_nic_absent,
   transport_nic_far,
+  transport_bypassed,
   cores_shared,
   gpu_shared,
   gpu_far,

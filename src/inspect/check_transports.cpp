@@ -196,6 +196,38 @@ void check_nic_distance(const Topology& topology, const GpuList& gpus, const Nic
                           gpus.empty() ? "CPUs " + cpus.to_list() : label_of(far), example));
 }
 
+/// UCX's names for RDMA transports start with these.
+bool leaves_only_tcp(std::string_view ucx_tls) {
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(
+        split(ucx_tls, ','), [&](std::string_view name) { return trim(name).starts_with(start); });
+  };
+  return !ucx_tls.starts_with('^') && has("tcp") &&
+         std::ranges::none_of(std::array{"all", "ib", "rc", "ud", "dc", "srd"}, has);
+}
+
+void check_switched_off(const Topology& topology, const Environment& environment, Report& report) {
+  const auto find = [&](std::string_view name, std::string_view what) {
+    report.find(Fault::transport_bypassed,
+                fmt::format("{}={} turns off {}", name, quote(*environment.get(name)), what));
+  };
+  if (environment.get("NCCL_P2P_DISABLE") == "1" && !topology.gpu_links().empty())
+    find("NCCL_P2P_DISABLE", "the links between GPUs");
+  const NicList fabric = rdma_fabric(topology);
+  if (fabric.empty()) return;
+  const NicKind kind = fabric.front()->kind;
+  if (kind != NicKind::infiniband && kind != NicKind::roce) return;
+  if (environment.get("NCCL_IB_DISABLE") == "1") find("NCCL_IB_DISABLE", describe(kind));
+  if (leaves_only_tcp(environment.get("UCX_TLS").value_or(""))) find("UCX_TLS", describe(kind));
+}
+
+/// A list of which no entry works has been reported already.
+bool leaves_out_fabric(const Topology& topology, const NicSetting& setting, const NicList& chosen) {
+  const NicList fabric = rdma_fabric(topology);
+  return !fabric.empty() && (setting.excludes || !chosen.empty()) &&
+         std::ranges::count(chosen, fabric.front()->kind, &Nic::kind) == 0;
+}
+
 }  // namespace
 
 void check_transports(const Node& node, const Environment& environment, Report& report) {
@@ -208,8 +240,13 @@ void check_transports(const Node& node, const Environment& environment, Report& 
                                             : check_nic_names(node, setting, report);
     // Interfaces are mostly named for a library's start-up, where distance does not matter.
     if (variable.naming == Naming::interface) continue;
-    check_nic_distance(node.topology, gpus, setting, chosen, report);
+    if (leaves_out_fabric(node.topology, setting, chosen)) {
+      report.find(Fault::transport_bypassed, setting.text + " leaves out every NIC of the fabric");
+    } else {
+      check_nic_distance(node.topology, gpus, setting, chosen, report);
+    }
   }
+  check_switched_off(node.topology, environment, report);
 }
 
 }  // namespace locus::check

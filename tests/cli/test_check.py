@@ -309,3 +309,23 @@ def test_ignored_findings_leave_the_report_and_the_status(locus):
 )
 def test_bad_input_is_refused(locus, flags, message):
     assert message in locus.refusal(2, "check", *flags)
+
+
+@pytest.mark.parametrize(
+    ("setting", "bypassed"),
+    [
+        ("NCCL_IB_HCA=^mlx5", True),
+        ("NCCL_IB_HCA=^=mlx5_1", False),
+        ("UCX_NET_DEVICES=mlx5_2:1", True),
+        ("NCCL_IB_DISABLE=1", True),
+        ("NCCL_IB_DISABLE=0", False),
+        ("NCCL_P2P_DISABLE=1", True),
+        ("UCX_TLS=tcp,sm", True),
+        ("UCX_TLS=rc_x,tcp", False),
+        ("UCX_TLS=^tcp", False),
+    ],
+)
+def test_a_variable_that_bypasses_the_fabric_or_the_links(locus, setting, bypassed):
+    env = dict([setting.split("=", 1)])
+    done = locus.run("check", "--from", "example:dgx-h100", env=env)
+    assert ("transport-bypassed" in done.stdout, done.returncode) == (bypassed, int(bypassed))

@@ -5,7 +5,7 @@ import os
 import pty
 
 import pytest
-from test_smi import MATRIX
+from test_smi import MATRIX, linked
 
 
 def cells(text):
@@ -80,3 +80,21 @@ def test_a_plans_long_lists_go_on_in_the_next_line(locus):
     narrow = locus.text(*arguments, env={"COLUMNS": "60"})
     assert max(map(len, narrow.splitlines())) <= 60
     assert sorted("".join(narrow.split())) == sorted("".join(locus.text(*arguments).split()))
+
+
+def degraded_matrix(count):
+    """GPU 3 has `count` links to the switches, and the others 18."""
+    return linked(8, lambda a, b: (f"NV{count}" if count else "SYS") if 3 in (a, b) else "NV18")
+
+
+@pytest.mark.parametrize("count", [12, 0])
+def test_a_gpu_with_fewer_links_to_the_switches_is_found_in_pasted_text(locus, count):
+    done = locus.run("check", "--from", "-", "--format", "json", stdin=degraded_matrix(count))
+    [finding] = json.loads(done.stdout)["findings"]
+    assert finding["id"] == "nvlink-down"
+    assert finding["evidence"].startswith(f"GPU 3 has {count} NVLinks up")
+
+
+def test_what_a_matrix_cannot_tell_is_no_difference_from_its_node(locus):
+    text = matrix(locus, "example:dgx-h100")
+    locus.text("check", "--from", "-", "--expect", "example:dgx-h100", stdin=text)
