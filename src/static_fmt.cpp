@@ -1,7 +1,6 @@
 // The part of {fmt} that fmt::format calls, for a program that loads no libfmt.so. Compiling it
 // once is much quicker than using {fmt} header-only in every layer.
 
-#define FMT_HEADER_ONLY
 #include <fmt/format.h>
 
 namespace {
