@@ -9,12 +9,16 @@ option(LOCUS_BUILD_TESTS "Build the tests" OFF)
 option(LOCUS_BUILD_BENCHMARKS "Build the benchmarks (needs hwloc and Google Benchmark)" OFF)
 option(LOCUS_WITH_MPI "Build the library locus::mpi and its example" OFF)
 option(LOCUS_STATIC_RUNTIME "Link the command to no shared library but libc, for a fast start" OFF)
+option(LOCUS_INSTALL "Add the rules of `cmake --install` and CPack" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+if(LOCUS_INSTALL)
+  include(GNUInstallDirs)
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
