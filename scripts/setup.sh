@@ -3,11 +3,13 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev
+library_packages=(libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev
     libyaml-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev)
 # shellcheck disable=SC2034
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest zstd hwloc-nox)
+build_packages=(g++ cmake ninja-build "${library_packages[@]}")
+test_library_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+# shellcheck disable=SC2034
+test_packages=("${test_library_packages[@]}" python3-pytest zstd hwloc-nox)
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine numactl time)
 venv=$PWD/build/venv
