@@ -41,5 +41,5 @@ locus_layer_tests(inspect)
 include(standins/standins.cmake)
 add_subdirectory(lab)
 
-add_test(NAME cli COMMAND ${LOCUS_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+add_test(NAME cli COMMAND ${LOCUS_PYTEST} -q -p no:cacheprovider -n 3 ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "LOCUS_BUILD=${PROJECT_BINARY_DIR}")

@@ -8,6 +8,7 @@
 #include "inspect/check_common.hpp"
 #include "inspect/outline.hpp"
 #include "locus/core/error.hpp"
+#include "model/variables.hpp"
 
 namespace locus::check {
 namespace {
@@ -82,8 +83,7 @@ bool has_opened(const RunningProcess& process, const Gpu& gpu) {
 std::optional<GpuList> gpus_in_mask(const Topology& topology, const RunningProcess& process) {
   if (!process.environment) return std::nullopt;
   bool masked = false;
-  for (const char* variable : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                               "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
+  for (const char* variable : gpu_mask_variables) {
     const auto mask = process.environment->get(variable);
     if (!mask) continue;
     if (!process.in_own_cgroup && !mask->starts_with("GPU-") && !mask->starts_with("MIG-")) {

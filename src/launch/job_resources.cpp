@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "discover/affinity_mask.hpp"
 #include "locus/core/error.hpp"
+#include "model/variables.hpp"
 
 namespace locus {
 namespace {
@@ -96,11 +97,9 @@ std::vector<GpuId> machine_gpus(const Topology& topology, const Visibility& visi
 
 bool has_starters_masks(const LaunchedRank& rank, const Environment& environment) {
   if (!rank.starter || !rank.starter->environment) return false;
-  return std::ranges::all_of(std::array{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"},
-                             [&](const char* name) {
-                               return rank.starter->environment->get(name) == environment.get(name);
-                             });
+  return std::ranges::all_of(gpu_mask_variables, [&](const char* name) {
+    return rank.starter->environment->get(name) == environment.get(name);
+  });
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "launch/spawn.hpp"
 #include "launch/system.hpp"
 #include "locus/model/visibility.hpp"
+#include "model/variables.hpp"
 
 namespace locus {
 namespace {
@@ -63,6 +64,7 @@ class HostFlags {
     // Ranks that it starts by ssh inherit nothing.
     CommandWords names{"PATH", "LD_LIBRARY_PATH"};
     names.insert(names.end(), gpu_mask_variables.begin(), gpu_mask_variables.end());
+    names.insert(names.end(), gpu_numbering_variables.begin(), gpu_numbering_variables.end());
     for (const std::string& name : names) {
       if (environment.has(name)) flags.insert(flags.end(), {"-x", name});
     }

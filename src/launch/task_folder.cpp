@@ -10,6 +10,7 @@
 #include "launch/system.hpp"
 #include "locus/formats/plan_json.hpp"
 #include "locus/formats/topology_formats.hpp"
+#include "model/variables.hpp"
 
 namespace locus {
 namespace {
@@ -103,6 +104,7 @@ void enter_task(const Task& task, RankPlan& row) {
 std::string pack_node(const Topology& topology, const Environment& environment) {
   EnvironmentChanges masks;
   for (const char* name : gpu_mask_variables) masks[name] = environment.get(name);
+  for (const char* name : gpu_numbering_variables) masks[name] = environment.get(name);
   std::string packed;
   pack_variables(packed, masks);
   pack_part(packed, PackedPart::json, to_json(topology));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -48,11 +47,6 @@ PlacedTask unpack_task(std::string_view text);
 
 /// Changes into the task's folder, and adds its variables to the rank's. Throws SystemError.
 void enter_task(const Task& task, RankPlan& row);
-
-/// The variables that decide which GPUs a process sees.
-inline constexpr std::array gpu_mask_variables{"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
-                                               "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                                               "ZE_AFFINITY_MASK",     "ZE_FLAT_DEVICE_HIERARCHY"};
 
 /// What a job holds on one node.
 struct SurveyedNode {

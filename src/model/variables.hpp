@@ -1,8 +1,17 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace locus {
+
+/// The masks that locus applies.
+inline constexpr std::array gpu_mask_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                               "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"};
+
+/// These tell what the numbers in a mask count.
+inline constexpr std::array gpu_numbering_variables{"CUDA_DEVICE_ORDER",
+                                                    "ZE_FLAT_DEVICE_HIERARCHY"};
 
 /// Whether a value that the user has given this variable wins: all but the masks and locus's own.
 inline bool is_users_to_choose(std::string_view variable) {
