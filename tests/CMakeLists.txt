@@ -25,7 +25,7 @@ function(locus_layer_tests layer)
   add_executable(${layer}_tests)
   target_link_libraries(${layer}_tests PRIVATE ${layer}_cases)
   add_test(NAME ${layer} COMMAND ${layer}_tests)
-  set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+  set_tests_properties(${layer} PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 endfunction()
 
 locus_layer_tests(core)
