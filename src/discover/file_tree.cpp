@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,10 +81,11 @@ std::vector<std::string> FolderTree::list(const std::string& folder) const {
   std::vector<std::string> names;
   const OpenFile file{root_, folder, O_DIRECTORY};
   if (!file.is_open()) return names;
-  // fdopendir would add three system calls and a 32 KiB allocation to each folder.
+  // fdopendir would add three system calls and a 32 KiB allocation to each folder, and glibc
+  // has getdents64 only since 2.30.
   alignas(dirent64) std::array<char, 4 * page_bytes> entries;
   for (ssize_t size = 0;
-       (size = ::getdents64(file.descriptor(), entries.data(), entries.size())) > 0;) {
+       (size = ::syscall(SYS_getdents64, file.descriptor(), entries.data(), entries.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
       const std::string_view name{entry->d_name};

@@ -87,10 +87,10 @@ bool send_signal(const Process& process, int signal) {
       open(fmt::format("/proc/{}", process.pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   const auto now = read_process(process.pid, folder.number(), "stat");
   if (!now || now->start_time != process.start_time) return false;
-#ifdef SYS_pidfd_send_signal
-  if (syscall(SYS_pidfd_send_signal, folder.number(), signal, nullptr, 0) == 0) return true;
+  // By number, because the headers of a build for old nodes lack it.
+  constexpr long pidfd_send_signal_call = 424;
+  if (syscall(pidfd_send_signal_call, folder.number(), signal, nullptr, 0) == 0) return true;
   if (errno == ESRCH) return false;
-#endif
   return kill(process.pid, signal) == 0;  // before Linux 5.1, and under older seccomp profiles
 }
 
