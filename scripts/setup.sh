@@ -50,6 +50,22 @@ nvml_header_option() {
     echo "-DLOCUS_NVML_HEADER_DIR=$(find "$venv" -name nvml.h -printf %h -quit)"
 }
 
+# Makes build/conda from environment.yml, and puts its tools first on PATH.
+use_conda_forge() {
+    local prefix=$PWD/build/conda tool create=(env create)
+    if ! cmp -s environment.yml "$prefix/environment.yml"; then
+        tool=$(command -v micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | sed -n 1p) ||
+            die "this needs apt with root, or micromamba, mamba or conda on PATH; see docs/install.md"
+        [[ $tool == *conda ]] || create+=(--yes)
+        say "Installing the packages of environment.yml into build/conda"
+        rm -rf "$prefix"
+        # The compiler then builds for glibc 2.17, so the result runs on a cluster's older nodes too.
+        CONDA_OVERRIDE_GLIBC=2.17 "$tool" "${create[@]}" --quiet --prefix "$prefix" --file environment.yml >/dev/null
+        cp environment.yml "$prefix"
+    fi
+    export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CC=$prefix/bin/gcc CXX=$prefix/bin/g++
+}
+
 # build PRESET TARGET [CMAKE_OPTION...]
 build() {
     say "Building build/$1"

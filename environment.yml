@@ -1,0 +1,16 @@
+# What building locus needs, for users without root. scripts/quickstart uses it.
+name: locus
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx >=12
+  - cmake >=3.22
+  - ninja
+  - fmt
+  - cli11
+  - nlohmann_json
+  - pugixml
+  - yaml
+  - libarchive
+  - zlib
