@@ -10,12 +10,16 @@ set_source_files_properties(discover/libarchive.cpp PROPERTIES SKIP_UNITY_BUILD_
 locus_layer(cluster USES formats)
 locus_layer(place USES model)
 locus_layer(emit USES place)
-locus_layer(launch USES discover cluster emit)
+locus_layer(launch USES discover cluster emit LINKS pthread) # part of libc since glibc 2.34
 locus_layer(inspect USES discover cluster place)
 
 add_library(locus_library INTERFACE)
 add_library(locus::locus ALIAS locus_library)
 target_link_libraries(locus_library INTERFACE locus_launch)
+
+if(NOT LOCUS_BUILD_COMMAND)
+  return()
+endif()
 
 locus_layer(cli USES library inspect LINKS CLI11::CLI11)
 
