@@ -20,4 +20,6 @@ struct OpenedSource {
 /// What load_topology does. Throws likewise.
 OpenedSource open_source(const Source& source, Detail detail);
 
+Topology apply_override_file(const Topology& topology, const std::string& path);
+
 }  // namespace locus

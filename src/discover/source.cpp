@@ -71,12 +71,15 @@ Topology discover_in(const std::string& root, Detail detail) {
   return open_folder(root, detail).topology;
 }
 
+Topology apply_override_file(const Topology& topology, const std::string& path) {
+  return parse_input(path, limits::topology_file_bytes,
+                     [&](std::string_view text) { return apply_override(topology, text); });
+}
+
 OpenedSource open_source(const Source& source, Detail detail) {
   OpenedSource opened = open_plain(source.from, detail);
-  if (!source.override_file) return opened;
-  opened.topology =
-      parse_input(*source.override_file, limits::topology_file_bytes,
-                  [&](std::string_view text) { return apply_override(opened.topology, text); });
+  if (source.override_file)
+    opened.topology = apply_override_file(opened.topology, *source.override_file);
   return opened;
 }
 
