@@ -24,21 +24,30 @@ set(LOCUS_FMT fmt::fmt)
 set(LOCUS_PUGIXML pugixml::pugixml)
 set(LOCUS_YAML ${LOCUS_YAML_LIBRARY})
 
+# locus_find_archive(VARIABLE NAME HEADER_FOLDER) looks only under the headers' own prefix: the
+# system's archive would not fit the headers of a conda or Spack environment.
+function(locus_find_archive variable name headers)
+  cmake_path(GET headers PARENT_PATH prefix)
+  find_library(${variable} lib${name}.a PATHS ${prefix}
+               PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE} lib64 lib NO_DEFAULT_PATH)
+endfunction()
+
 # Loading libstdc++ and its users takes longer than discovering a node.
 if(LOCUS_STATIC_RUNTIME)
   set(LOCUS_FMT locus_static_fmt)
-  find_library(LOCUS_PUGIXML_ARCHIVE libpugixml.a)
+  find_path(LOCUS_PUGIXML_HEADERS pugixml.hpp REQUIRED)
+  locus_find_archive(LOCUS_PUGIXML_ARCHIVE pugixml ${LOCUS_PUGIXML_HEADERS})
   if(LOCUS_PUGIXML_ARCHIVE)
     set(LOCUS_PUGIXML ${LOCUS_PUGIXML_ARCHIVE})
   endif()
-  find_library(LOCUS_YAML_ARCHIVE libyaml.a)
+  locus_find_archive(LOCUS_YAML_ARCHIVE yaml ${LOCUS_YAML_HEADERS})
   if(LOCUS_YAML_ARCHIVE)
     set(LOCUS_YAML ${LOCUS_YAML_ARCHIVE})
   endif()
   # For the command only: these are not all fit for a shared library. Elsewhere, and without all of
   # them, libarchive.so is loaded when a tarball is first read or written.
   foreach(name archive z bz2 lzma zstd)
-    find_library(LOCUS_STATIC_${name} lib${name}.a)
+    locus_find_archive(LOCUS_STATIC_${name} ${name} ${LOCUS_LIBARCHIVE_HEADERS})
     list(APPEND LOCUS_STATIC_LIBARCHIVE ${LOCUS_STATIC_${name}})
   endforeach()
   if(LOCUS_STATIC_LIBARCHIVE MATCHES "-NOTFOUND")

@@ -1,7 +1,7 @@
 locus_layer(core)
 locus_layer(model USES core)
 locus_layer(formats USES model LINKS nlohmann_json::nlohmann_json ${LOCUS_PUGIXML} ${LOCUS_YAML})
-target_include_directories(locus_formats SYSTEM PRIVATE ${LOCUS_YAML_HEADERS})
+target_include_directories(locus_formats SYSTEM PRIVATE ${LOCUS_YAML_HEADERS} ${LOCUS_PUGIXML_HEADERS})
 locus_layer(discover USES formats LINKS ${CMAKE_DL_LIBS})
 target_include_directories(locus_discover SYSTEM PRIVATE ${LOCUS_LIBARCHIVE_HEADERS}
                                                          ${LOCUS_ZLIB_HEADERS})
