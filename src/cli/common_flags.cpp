@@ -1,7 +1,5 @@
 #include "cli/common_flags.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
@@ -9,53 +7,24 @@
 #include "launch/launcher.hpp"
 #include "locus/core/error.hpp"
 #include "locus/formats/topology_formats.hpp"
-#include "model/affinity.hpp"
-#include "model/names.hpp"
+#include "place/request_words.hpp"
 
 namespace locus::cli {
 namespace {
 
-constexpr std::array<SwitchName<Transports>, 6> transport_names{
-    {{"ucx", &Transports::ucx},
-     {"nccl", &Transports::nccl},
-     {"cray-mpich", &Transports::cray_mpich},
-     {"psm2", &Transports::psm2},
-     {"libfabric", &Transports::libfabric},
-     {"nvshmem", &Transports::nvshmem}}};
-
-/// A flag whose value lists the switches that are on, or is `all` or `none`.
-template <class Switches, std::size_t Count>
+template <class Switches>
 void add_switches(Arguments& arguments, const std::string& flag, Switches& target,
-                  const std::array<SwitchName<Switches>, Count>& names, const std::string& help) {
-  const auto take = [&target, &names](const std::string& given) {
-    const std::string list = to_lower(trim(given));
-    for (const auto& name : names) target.*name.member = list == "all";
-    if (list == "all" || list == "none") return;
-    for (const std::string_view word : split(list, ',')) {
-      const auto found = std::ranges::find(names, trim(word), &SwitchName<Switches>::word);
-      if (found == names.end()) {
-        throw BadInput{fmt::format("{} is unknown; give all, none, or some of {}", quote(word),
-                                   join(names, ",", [](const auto& name) { return name.word; }))};
-      }
-      target.*found->member = true;
-    }
-  };
-  arguments.value(flag, "LIST", take, help);
+                  const std::string& help) {
+  arguments.value(
+      flag, "LIST", [&target](const std::string& given) { read_switches(given, target); }, help);
 }
 
-/// The words are in the order of the enumeration's values.
 template <class Enum, class Target>
-void add_enum(Arguments& arguments, const std::string& flag, std::vector<std::string> words,
-              Target& target, const std::string& help) {
+void add_enum(Arguments& arguments, const std::string& flag, Target& target,
+              const std::string& help) {
   arguments.choice(
-      flag, std::move(words), [&target](std::size_t index) { target = static_cast<Enum>(index); },
+      flag, all_words<Enum>(), [&target](std::size_t index) { target = static_cast<Enum>(index); },
       help);
-}
-
-template <class Enum>
-std::vector<std::string> all_words() {
-  const auto words = words_for(Enum{});
-  return {words.begin(), words.end()};
 }
 
 }  // namespace
@@ -72,20 +41,12 @@ void add_source_flags(Arguments& arguments, Source& source) {
 }
 
 void add_cpus_flag(Arguments& arguments, std::optional<CpuSet>& cpus, const std::string& help) {
-  const auto take = [&cpus](const std::string& given) {
-    cpus = parse_cpu_list(given);
-    if (cpus->empty()) throw BadInput{"'' names no CPU; write a list like 0-3,8"};
-  };
+  const auto take = [&cpus](const std::string& given) { cpus = read_cpu_list(given); };
   arguments.value("--cpus", "LIST", take, help);
 }
 
 void add_nics_flag(Arguments& arguments, NicFilter& filter) {
-  const auto take = [&filter](const std::string& given) {
-    const bool excludes = trim(given).starts_with('^');
-    for (const std::string_view name : split(trim(given).substr(excludes ? 1 : 0), ',')) {
-      (excludes ? filter.exclude : filter.include).emplace_back(trim(name));
-    }
-  };
+  const auto take = [&filter](const std::string& given) { filter = read_nic_filter(given); };
   arguments.value("--nics", "LIST", take, "Use only these NICs; with a leading ^, all but these");
 }
 
@@ -94,15 +55,14 @@ void add_output_flag(Arguments& arguments, std::optional<std::string>& path) {
 }
 
 void add_gpu_vendor_flag(Arguments& arguments, std::optional<GpuVendor>& vendor) {
-  add_enum<GpuVendor>(arguments, "--gpu-vendor", all_words<GpuVendor>(), vendor,
+  add_enum<GpuVendor>(arguments, "--gpu-vendor", vendor,
                       "Whose GPUs to use on a node that has several kinds");
 }
 
 void add_binding_flags(Arguments& arguments, Enforcement& enforcement) {
-  add_switches(arguments, "--bind", enforcement, enforced_parts,
+  add_switches(arguments, "--bind", enforcement,
                "all (default), none, or some of cpu,memory,gpu,nic");
-  add_enum<MemoryPolicy>(arguments, "--memory-policy", all_words<MemoryPolicy>(),
-                         enforcement.memory_policy,
+  add_enum<MemoryPolicy>(arguments, "--memory-policy", enforcement.memory_policy,
                          "strict never falls back on other nodes (default: preferred)");
 }
 
@@ -115,19 +75,19 @@ void add_placement_flags(Arguments& arguments, PlanRequest& request) {
   add_cpus_flag(arguments, request.cpus, "Use only these CPUs, such as 0-15,32-47");
   arguments.flag("--oversubscribe", request.oversubscribe,
                  "Let ranks share cores if there are too few");
-  add_enum<Domain>(arguments, "--domain", {"numa", "package"}, request.domain,
+  add_enum<Domain>(arguments, "--domain", request.domain,
                    "What the ranks near a GPU divide (default: numa)");
   add_gpu_vendor_flag(arguments, request.gpu_vendor);
   add_nics_flag(arguments, request.nics);
 
   arguments.group("Enforcement");
   add_binding_flags(arguments, request.enforcement);
-  add_enum<GpuMask>(arguments, "--gpu-mask", {"own", "all"}, request.gpu_mask,
+  add_enum<GpuMask>(arguments, "--gpu-mask", request.gpu_mask,
                     "A rank sees its own GPUs (default), or all in local-rank order");
   arguments.flag("--gpu-uuids", request.gpu_uuids, "Write GPU masks as UUIDs, not as indices");
   arguments.flag("--hip-mask", request.hip_mask,
                  "Set HIP_VISIBLE_DEVICES, not ROCR_VISIBLE_DEVICES");
-  add_switches(arguments, "--transports", request.transports, transport_names,
+  add_switches(arguments, "--transports", request.transports,
                "Whose NIC variables to set: ucx,nccl,cray-mpich,psm2 (default),\nlibfabric, "
                "nvshmem, all or none");
   arguments.flag("--isolated-rails", request.isolated_rails,
@@ -144,30 +104,6 @@ void warn_if_one_of_many(const Environment& environment, std::string_view conseq
   } catch (const BadInput&) {
     return;  // these commands do not depend on a launcher's variables
   }
-}
-
-Topology load_for_launch(const Source& source, const std::optional<CpuSet>& job_cpus,
-                         Detail detail) {
-  Topology topology = load_topology(source, detail);
-  if (!source.from && job_cpus.value_or(topology.allowed_cpus()) == topology.allowed_cpus())
-    return topology;
-  NodeFacts facts = topology.facts();
-  if (!source.from) {
-    facts.allowed_cpus = job_cpus;
-    return Topology{std::move(facts)};
-  }
-  const Topology here = discover();
-  const CpuSet allowed = job_cpus.value_or(here.allowed_cpus());
-  facts.allowed_cpus = topology.allowed_cpus() & allowed;
-  if (!facts.cpus.empty() && facts.allowed_cpus->empty()) {
-    throw Unsatisfiable{
-        fmt::format("{} allows CPUs {}, but this process may use only {}; leave out --from",
-                    quote(*source.from), topology.allowed_cpus().to_list(), allowed.to_list())};
-  }
-  const NumaSet memory = here.facts().allowed_memory.value_or(memory_for(here, here.cpus()));
-  facts.allowed_memory = facts.allowed_memory.value_or(memory) & memory;
-  if (here.facts().cpu_quota) facts.cpu_quota = here.facts().cpu_quota;
-  return Topology{std::move(facts)};
 }
 
 }  // namespace locus::cli

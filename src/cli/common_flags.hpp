@@ -26,9 +26,4 @@ void add_placement_flags(Arguments& arguments, PlanRequest& request);
 /// here.
 void warn_if_one_of_many(const Environment& environment, std::string_view consequence);
 
-/// The source's node for a command that starts processes here: whatever a file allows, they stay
-/// inside the CPUs and memory that this process may use. `job_cpus` replace its affinity mask.
-Topology load_for_launch(const Source& source, const std::optional<CpuSet>& job_cpus = {},
-                         Detail detail = Detail::placement);
-
 }  // namespace locus::cli

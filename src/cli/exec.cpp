@@ -8,7 +8,7 @@
 #include "discover/input.hpp"
 #include "formats/json_writer.hpp"
 #include "launch/kernel_binding.hpp"
-#include "launch/own_row.hpp"
+#include "launch/live_rank.hpp"
 #include "launch/program.hpp"
 #include "launch/task_folder.hpp"
 
@@ -65,7 +65,7 @@ void add_launcher_flags(Arguments& arguments, RankOverride& given, OwnRowChoices
   arguments.number("--local-size", given.local_size, 1, limits::ranks_per_node,
                    "The number of ranks on the node");
   arguments.choice(
-      "--mask-scope", {"job", "rank"},
+      "--mask-scope", {mask_scope_words.begin(), mask_scope_words.end()},
       [&choices](std::size_t index) { choices.mask_scope = static_cast<MaskScope>(index); },
       "Whose GPUs the inherited mask shows");
 }
@@ -101,11 +101,8 @@ int exec_command(Arguments& arguments, const Environment& environment) {
   if (arguments.was_given("--gpu-mask")) choices.gpu_mask = request.gpu_mask;
   if (plan_file) arguments.refuse_groups({"Placement", "Enforcement"}, "--plan");
 
-  const LaunchedRank rank = identify_rank(environment, Surroundings::live(environment), given);
-  const AffinityFacts masks = AffinityFacts::live(rank);
-  const std::optional<CpuSet> pool = job_cpus(rank, environment, masks);
-  const Topology topology = load_for_launch(source, pool, tuning.detail());
-  const Situation situation{topology, environment, rank, masks.inherited, pool.has_value()};
+  const LiveRank live{environment, given, source, tuning.detail()};
+  const Situation situation = live.situation();
   Plan plan;
   if (task_file) {
     PlacedTask placed = parse_input(*task_file, limits::plan_file_bytes, unpack_task);
@@ -117,13 +114,14 @@ int exec_command(Arguments& arguments, const Environment& environment) {
                      : plan_own_row(situation, request, choices);
   }
 
-  tuning.apply(topology, environment, rank, plan);
+  tuning.apply(situation, plan);
   const RankPlan& row = plan.ranks.front();
   if (survey_folder)
-    print_to(fmt::format("{}/{}", *survey_folder, row.rank), pack_node(topology, environment));
+    print_to(fmt::format("{}/{}", *survey_folder, row.rank),
+             pack_node(situation.topology, environment));
   const std::vector<std::string> refusals = bind_this_thread(binding_of(row, plan.enforcement));
   warn(plan.warnings);
-  if (rank.local_rank == 0) warn(refusals);
+  if (row.local_rank == 0) warn(refusals);
   const Environment changed = environment.with(row.env);
   if (wants_report) {
     const std::string text = read_back(situation, row, changed, format == "json");

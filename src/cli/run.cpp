@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "cli/tuning_flag.hpp"
 #include "launch/job.hpp"
+#include "launch/live_rank.hpp"
 #include "locus/emit/make_plan.hpp"
 
 namespace locus::cli {

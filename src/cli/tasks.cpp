@@ -6,6 +6,7 @@
 #include "discover/input.hpp"
 #include "formats/hostfile.hpp"
 #include "inspect/task_text.hpp"
+#include "launch/live_rank.hpp"
 #include "launch/task_run.hpp"
 #include "launch/task_simulation.hpp"
 
@@ -86,7 +87,7 @@ void add_task_node_flags(Arguments& arguments, TasksFlags& flags) {
 
 void parse_tasks_flags(Arguments& arguments, TasksFlags& flags) {
   std::string format;
-  arguments.text("file", "FILE", flags.file, "JSON Lines or a shell command a line; - for stdin");
+  arguments.text("FILE", "", flags.file, "JSON Lines or a shell command a line; - for stdin");
   arguments.choice("--format", {"text", "json"}, format, "json streams a line for each task");
   arguments.group("Running");
   arguments.text("--journal", "FILE", flags.run.journal,

@@ -1,35 +1,6 @@
 #include "cli/tuning_flag.hpp"
 
-#include <fmt/format.h>
-
-#include "core/text.hpp"
-#include "discover/input.hpp"
-#include "locus/cluster/signature.hpp"
-
 namespace locus::cli {
-namespace {
-
-/// Never size / local size, on which the nodes of an uneven job would disagree.
-std::optional<unsigned> nodes_of_job(const LaunchedRank& rank, const Environment& environment) {
-  if (rank.launcher == Launcher::none || rank.size == rank.local_size) return 1;
-  const auto number = [&](std::string_view name) {
-    return parse_number(trim(environment.get(name).value_or("")));
-  };
-  switch (rank.launcher) {
-    case Launcher::srun:
-      return number("SLURM_STEP_NUM_NODES");
-    case Launcher::flux:
-      return number("FLUX_JOB_NNODES");
-    case Launcher::torchrun:
-      return number("GROUP_WORLD_SIZE");
-    case Launcher::openmpi:
-      return number("OMPI_MCA_orte_num_nodes");
-    default:
-      return std::nullopt;
-  }
-}
-
-}  // namespace
 
 TuningFlag::TuningFlag(Arguments& arguments) {
   arguments.text("--tuning", "FILE", file_,
@@ -44,47 +15,11 @@ void TuningFlag::add_shape_flags(Arguments& arguments) {
 }
 
 void TuningFlag::apply(const Topology& topology, const Environment& environment, Plan& plan) const {
-  if (file_) tune(topology, environment, {1, static_cast<unsigned>(plan.ranks.size())}, plan);
+  if (file_) tune_job(*file_, topology, environment, plan);
 }
 
-void TuningFlag::apply(const Topology& topology, const Environment& environment,
-                       const LaunchedRank& rank, Plan& plan) const {
-  if (!file_) return;
-  TeamShape shape = given_;
-  if (!shape.nodes) shape.nodes = nodes_of_job(rank, environment);
-  if (!shape.size) shape.size = shape.nodes == 1U ? rank.local_size : rank.size;
-  try {
-    tune(topology, environment, shape, plan);
-  } catch (const Unsatisfiable& error) {
-    throw Unsatisfiable{fmt::format("{} under this launcher; pass {}", error.what(),
-                                    shape.size ? "--job-nodes" : "--job-nodes and --job-size")};
-  }
-}
-
-void TuningFlag::tune(const Topology& topology, const Environment& environment,
-                      const TeamShape& shape, Plan& plan) const {
-  const std::string path = file_.value_or("");
-  const std::string signature = signature_of(topology);
-  const auto found = parse_input(path, limits::topology_file_bytes, [&](std::string_view table) {
-    return look_up_tuning(table, signature, shape);
-  });
-  if (!found) {
-    if (plan.ranks.front().local_rank != 0) return;
-    const auto spell = [](std::optional<unsigned> number) {
-      return number ? std::to_string(*number) : "unknown";
-    };
-    plan.warnings.push_back(
-        fmt::format("no entry of {} matches, so nothing is tuned; this job has nodes {}, size {} "
-                    "and the signature \"{}\"",
-                    name_of_input(path), spell(shape.nodes), spell(shape.size), signature));
-    return;
-  }
-  for (RankPlan& row : plan.ranks) {
-    for (const auto& [name, value] : *found) {
-      // The plan replaces an inherited value only if that was the launcher's, not the user's.
-      if (!environment.has(name) || row.env.contains(name)) row.env[name] = value;
-    }
-  }
+void TuningFlag::apply(const Situation& situation, Plan& plan) const {
+  if (file_) tune_own_row(*file_, situation, given_, plan);
 }
 
 }  // namespace locus::cli

@@ -4,10 +4,8 @@
 #include <string>
 
 #include "cli/arguments.hpp"
-#include "launch/launcher.hpp"
-#include "locus/cluster/tuning.hpp"
+#include "launch/job_tuning.hpp"
 #include "locus/discover/discover.hpp"
-#include "locus/model/plan.hpp"
 
 namespace locus::cli {
 
@@ -24,16 +22,11 @@ class TuningFlag {
 
   Detail detail() const { return file_ ? Detail::full : Detail::placement; }
 
-  /// Adds the table's variables to a plan of a whole job on one node.
+  /// See tune_job and tune_own_row.
   void apply(const Topology& topology, const Environment& environment, Plan& plan) const;
-  /// The same for a plan of one rank of another launcher.
-  void apply(const Topology& topology, const Environment& environment, const LaunchedRank& rank,
-             Plan& plan) const;
+  void apply(const Situation& situation, Plan& plan) const;
 
  private:
-  void tune(const Topology& topology, const Environment& environment, const TeamShape& shape,
-            Plan& plan) const;
-
   std::optional<std::string> file_;
   TeamShape given_;
 };

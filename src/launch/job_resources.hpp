@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -27,6 +28,8 @@ std::optional<CpuSet> job_cpus(const LaunchedRank& rank, const Environment& envi
 
 /// Whose GPUs the inherited mask or device cgroup shows.
 enum class MaskScope : std::uint8_t { job, rank };
+
+inline constexpr std::array mask_scope_words{"job", "rank"};
 
 MaskScope mask_scope_of(const Topology& topology, const Visibility& visibility,
                         const LaunchedRank& rank, const Environment& environment);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "launch/launcher.hpp"
+#include "locus/discover/source.hpp"
+#include "locus/model/plan.hpp"
+
+namespace locus {
+
+/// If locus has placed this rank already, in this process or an ancestor: what it has now, without
+/// variables. A placement outside the innermost launcher does not count, nor does one with other
+/// numbers than the given ones, as these ranks are to divide it.
+std::optional<RankPlan> earlier_placement(const Environment& environment, const RankOverride& given,
+                                          const Source& source);
+
+}  // namespace locus

@@ -1,0 +1,74 @@
+#include "place/request_words.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "locus/core/error.hpp"
+
+namespace locus {
+namespace {
+
+constexpr std::array<SwitchName<Transports>, 6> transport_names{
+    {{"ucx", &Transports::ucx},
+     {"nccl", &Transports::nccl},
+     {"cray-mpich", &Transports::cray_mpich},
+     {"psm2", &Transports::psm2},
+     {"libfabric", &Transports::libfabric},
+     {"nvshmem", &Transports::nvshmem}}};
+
+template <class Switches, std::size_t Count>
+void set_switches(std::string_view text, Switches& target,
+                  const std::array<SwitchName<Switches>, Count>& names) {
+  const std::string list = to_lower(trim(text));
+  for (const auto& name : names) target.*name.member = list == "all";
+  if (list == "all" || list == "none") return;
+  for (const std::string_view word : split(list, ',')) {
+    const auto found = std::ranges::find(names, trim(word), &SwitchName<Switches>::word);
+    if (found == names.end()) {
+      throw BadInput{fmt::format("{} is unknown; give all, none, or some of {}", quote(word),
+                                 join(names, ",", [](const auto& name) { return name.word; }))};
+    }
+    target.*found->member = true;
+  }
+}
+
+}  // namespace
+
+std::size_t read_choice(std::string_view text, const std::vector<std::string>& words) {
+  const auto found = std::ranges::find(words, to_lower(trim(text)));
+  if (found == words.end())
+    throw BadInput{fmt::format("{} is none of {}", quote(text), join(words, ", "))};
+  return found - words.begin();
+}
+
+unsigned read_count(std::string_view text, unsigned least, unsigned most) {
+  const auto count = parse_number(trim(text));
+  if (count && *count >= least && *count <= most) return *count;
+  throw BadInput{fmt::format("{} is not a whole number from {} to {}", quote(text), least, most)};
+}
+
+CpuSet read_cpu_list(std::string_view text) {
+  CpuSet cpus = parse_cpu_list(text);
+  if (cpus.empty()) throw BadInput{"'' names no CPU; write a list like 0-3,8"};
+  return cpus;
+}
+
+NicFilter read_nic_filter(std::string_view text) {
+  NicFilter filter;
+  const bool excludes = trim(text).starts_with('^');
+  for (const std::string_view name : split(trim(text).substr(excludes ? 1 : 0), ','))
+    (excludes ? filter.exclude : filter.include).emplace_back(trim(name));
+  return filter;
+}
+
+void read_switches(std::string_view text, Enforcement& enforcement) {
+  set_switches(text, enforcement, enforced_parts);
+}
+
+void read_switches(std::string_view text, Transports& transports) {
+  set_switches(text, transports, transport_names);
+}
+
+}  // namespace locus

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "locus/place/request.hpp"
+#include "model/names.hpp"
+
+// The parts of a request as users write them, in a flag or a keyword. The readers throw BadInput,
+// to which the caller adds the option's name.
+
+namespace locus {
+
+constexpr auto words_for(Domain /*tag*/) { return std::array{"numa", "package"}; }
+constexpr auto words_for(GpuMask /*tag*/) { return std::array{"own", "all"}; }
+
+template <class Enum>
+std::vector<std::string> all_words() {
+  const auto words = words_for(Enum{});
+  return {words.begin(), words.end()};
+}
+
+/// The position of the chosen word.
+std::size_t read_choice(std::string_view text, const std::vector<std::string>& words);
+
+unsigned read_count(std::string_view text, unsigned least, unsigned most);
+
+/// Never empty.
+CpuSet read_cpu_list(std::string_view text);
+
+/// Names with commas between them; after a leading `^`, those to leave out.
+NicFilter read_nic_filter(std::string_view text);
+
+/// Each takes `all`, `none` or a list of those that are on.
+void read_switches(std::string_view text, Enforcement& enforcement);
+void read_switches(std::string_view text, Transports& transports);
+
+}  // namespace locus
