@@ -1,7 +1,12 @@
+set(missing)
+
 # locus_find(PACKAGE [VERSION]) keeps the target of a project that takes locus as a subdirectory.
 macro(locus_find package)
   if(NOT TARGET ${package}::${package})
-    find_package(${package} ${ARGN} REQUIRED)
+    find_package(${package} ${ARGN} QUIET)
+    if(NOT ${package}_FOUND)
+      list(APPEND missing "${package} ${ARGN}")
+    endif()
   endif()
 endmacro()
 
@@ -11,10 +16,28 @@ locus_find(pugixml)
 if(LOCUS_BUILD_COMMAND)
   locus_find(CLI11 2.1)
 endif()
-find_path(LOCUS_YAML_HEADERS yaml.h REQUIRED)
-find_library(LOCUS_YAML_LIBRARY yaml REQUIRED)
-find_path(LOCUS_LIBARCHIVE_HEADERS archive.h REQUIRED)
-find_path(LOCUS_ZLIB_HEADERS zlib.h REQUIRED)
+find_path(LOCUS_YAML_HEADERS yaml.h)
+find_library(LOCUS_YAML_LIBRARY yaml)
+find_path(LOCUS_LIBARCHIVE_HEADERS archive.h)
+find_path(LOCUS_ZLIB_HEADERS zlib.h)
+if(NOT LOCUS_YAML_HEADERS OR NOT LOCUS_YAML_LIBRARY)
+  list(APPEND missing libyaml)
+endif()
+if(NOT LOCUS_LIBARCHIVE_HEADERS)
+  list(APPEND missing libarchive)
+endif()
+if(NOT LOCUS_ZLIB_HEADERS)
+  list(APPEND missing zlib)
+endif()
+if(missing)
+  list(TRANSFORM missing STRIP)
+  list(JOIN missing ", " missing)
+  message(FATAL_ERROR "locus needs the development files of: ${missing}. On Debian or Ubuntu:
+  sudo apt-get install libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev libyaml-dev \\
+    libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
+Without root, in an activated conda environment:
+  conda install -c conda-forge gxx fmt cli11 nlohmann_json pugixml yaml libarchive zlib")
+endif()
 
 add_library(locus_static_fmt STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/static_fmt.cpp)
 target_compile_features(locus_static_fmt PRIVATE cxx_std_20)

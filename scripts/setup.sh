@@ -66,6 +66,22 @@ use_conda_forge() {
     export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CC=$prefix/bin/gcc CXX=$prefix/bin/g++
 }
 
+lab_cache=${XDG_CACHE_HOME:-$HOME/.cache}/locus-lab
+
+# install_from_conda_forge FOLDER PACKAGE...
+install_from_conda_forge() {
+    local prefix=$lab_cache/$1
+    [[ $(cat "$prefix/installed" 2>/dev/null) != "${*:2}" ]] || return 0
+    command -v micromamba >/dev/null ||
+        die "Open MPI 5 and PyTorch come from conda-forge; install micromamba and put it on PATH"
+    say "Installing ${*:2}"
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "${@:2}" >/dev/null
+    echo "${*:2}" >"$prefix/installed"
+}
+
+install_pytorch() { install_from_conda_forge pytorch 'pytorch=2.*=cpu_generic*' nomkl; }
+
 # build PRESET TARGET [CMAKE_OPTION...]
 build() {
     say "Building build/$1"

@@ -1,0 +1,147 @@
+// locus._native: only the package's own modules call it. _native.pyi describes it.
+
+#include <nanobind/nanobind.h>
+
+#include "bookings.hpp"
+#include "fields.hpp"
+#include "launch/all_threads.hpp"
+#include "launch/earlier_placement.hpp"
+#include "launch/job_tuning.hpp"
+#include "launch/live_rank.hpp"
+#include "locus/core/error.hpp"
+#include "locus/emit/make_plan.hpp"
+#include "options.hpp"
+
+namespace nb = nanobind;
+
+namespace locus::python {
+namespace {
+
+Keywords from_bytes(const nb::dict& pairs) {
+  const auto text_of = [](nb::handle object) {
+    const auto bytes = nb::cast<nb::bytes>(object);
+    return std::string{bytes.c_str(), bytes.size()};
+  };
+  Keywords texts;
+  for (const auto [name, value] : pairs) texts.emplace(text_of(name), text_of(value));
+  return texts;
+}
+
+Environment environment_from(const nb::dict& pairs) {
+  const Keywords variables = from_bytes(pairs);
+  return Environment{}.with({variables.begin(), variables.end()});
+}
+
+/// Other Python threads go on meanwhile.
+template <class Work>
+auto unlocked(Work work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+Detail detail_for(const Options& options) {
+  return options.tuning_file ? Detail::full : Detail::placement;
+}
+
+nb::dict discover_node(const nb::dict& keywords, const nb::dict& variables) {
+  const Options options{from_bytes(keywords)};
+  const Topology topology = unlocked([&] { return options.topology(Detail::full); });
+  return fields_of(topology, resolve_visibility(topology, environment_from(variables)));
+}
+
+nb::dict plan_node(const nb::dict& keywords, const nb::dict& variables) {
+  const Options options{from_bytes(keywords)};
+  const Environment environment = environment_from(variables);
+  return fields_of(unlocked([&] {
+    const Topology topology = options.topology(detail_for(options));
+    Plan plan = make_plan(topology, options.request, environment);
+    if (options.tuning_file) tune_job(*options.tuning_file, topology, environment, plan);
+    return plan;
+  }));
+}
+
+Plan bind_as_rank(const Options& options, const Environment& environment) {
+  if (auto row = earlier_placement(environment, options.given, options.source))
+    return {.ranks = {std::move(*row)}};
+  const LiveRank live{environment, options.given, options.source, detail_for(options)};
+  const Situation situation = live.situation();
+  Plan plan = options.plan_file ? take_own_row(situation, load_plan(*options.plan_file))
+                                : plan_own_row(situation, options.request, options.choices);
+  if (options.tuning_file) tune_own_row(*options.tuning_file, situation, options.shape, plan);
+  const RankPlan& row = plan.ranks.front();
+  const std::vector<std::string> refusals = bind_all_threads(binding_of(row, plan.enforcement));
+  if (row.local_rank == 0)
+    plan.warnings.insert(plan.warnings.end(), refusals.begin(), refusals.end());
+  return plan;
+}
+
+nb::dict bind_process(const nb::dict& keywords, const nb::dict& variables) {
+  const Options options{from_bytes(keywords)};
+  const Environment environment = environment_from(variables);
+  return fields_of(unlocked([&] { return bind_as_rank(options, environment); }));
+}
+
+nb::list add_nodes(Bookings& bookings, const nb::dict& keywords, std::size_t count,
+                   const nb::dict& variables) {
+  const Topology topology = Options{from_bytes(keywords)}.topology();
+  nb::list warnings;
+  for (const std::string& text : bookings.add_nodes(topology, count, environment_from(variables)))
+    warnings.append(to_python(text));
+  return warnings;
+}
+
+nb::object describe_booking(const std::optional<Booking>& booking) {
+  if (!booking) return nb::none();
+  nb::list nodes;
+  for (const std::size_t node : booking->nodes) nodes.append(node);
+  return nb::make_tuple(booking->ticket, nodes, fields_of(booking->plan));
+}
+
+void raise_in_python(const char* kind, const Error& error) {
+  const nb::object made =
+      nb::module_::import_("locus._errors").attr("from_library")(kind, to_python(error.what()));
+  PyErr_SetObject(made.type().ptr(), made.ptr());
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const BadInput& error) {
+    raise_in_python("BadInput", error);
+  } catch (const Unsatisfiable& error) {
+    raise_in_python("Unsatisfiable", error);
+  } catch (const SystemError& error) {
+    raise_in_python("SystemRefusal", error);
+  } catch (const Error& error) {
+    raise_in_python("Error", error);
+  }
+}
+
+/// Its methods keep the GIL, which makes it safe to share between threads.
+void define_bookings(nb::module_& module) {
+  nb::class_<Bookings>(module, "Bookings")
+      .def(nb::init<>())
+      .def("add_nodes", add_nodes)
+      .def("allocate",
+           [](Bookings& self, const nb::dict& task) {
+             return describe_booking(self.allocate(task_of(from_bytes(task))));
+           })
+      .def("reserve",
+           [](Bookings& self, const nb::dict& task) { self.reserve(task_of(from_bytes(task))); })
+      .def("allocate_reserved",
+           [](Bookings& self) { return describe_booking(self.allocate_reserved()); })
+      .def("release", &Bookings::release);
+}
+
+}  // namespace
+}  // namespace locus::python
+
+NB_MODULE(_native, module) {
+  using namespace locus::python;
+  nb::register_exception_translator(translate_error);
+  module.attr("version") = LOCUS_VERSION;
+  module.def("discover", discover_node);
+  module.def("plan", plan_node);
+  module.def("bind", bind_process);
+  define_bookings(module);
+}
