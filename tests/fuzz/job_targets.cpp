@@ -1,0 +1,105 @@
+// The files of a job: plans, resource sets, tasks, site maps, tuning tables and journals.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "exercise.hpp"
+#include "formats/json_reader.hpp"
+#include "formats/rv1.hpp"
+#include "inspect/timeline.hpp"
+#include "launch/journal.hpp"
+#include "launch/own_row.hpp"
+#include "launch/task_input.hpp"
+#include "launch/task_pool.hpp"
+#include "launch/task_simulation.hpp"
+#include "locus/cluster/location.hpp"
+#include "locus/cluster/signature.hpp"
+#include "locus/cluster/tuning.hpp"
+#include "locus/formats/plan_json.hpp"
+#include "targets.hpp"
+
+namespace locus::fuzz {
+namespace {
+
+/// For the readers that take a path.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view content) : file_{memfd_create("input", MFD_CLOEXEC)} {
+    require(write(file_.number(), content.data(), content.size()) == std::ssize(content),
+            "the input can be written to memory");
+  }
+  std::string path() const { return fmt::format("/proc/self/fd/{}", file_.number()); }
+
+ private:
+  Descriptor file_;
+};
+
+void simulate(std::string_view task_file, SiteMap site) {
+  TaskPool pool{{}};
+  pool.add(small_node(), {}, {"n1", "n2"}, std::move(site));
+  const MemoryFile file{task_file};
+  TaskInput input{file.path(), {.duration = 1}};
+  simulate_tasks(input, pool, true, [](const TaskResult& result) {
+    require_success([&] { JsonDocument{result_line(result)}; }, "a task's result is JSON");
+  });
+}
+
+void task_file(std::string_view input) { simulate(input, {}); }
+
+void site_map(std::string_view input) {
+  simulate(R"({"command": "a", "ranks": 2, "gpus_per_rank": 0.5})",
+           parse_site_map(input, small_node()));
+}
+
+void tuning_table(std::string_view input) {
+  static const std::string signature = signature_of(small_node());
+  look_up_tuning(input, signature, {.nodes = 2, .size = 4});
+}
+
+void resume(std::string_view input) {
+  const MemoryFile file{input};
+  const TaskResult last{.name = "last", .id = TaskId{1}, .status = TaskStatus::rejected};
+  {
+    Journal first_run{file.path()};
+    first_run.repair();
+    first_run.append(result_line(last));
+  }
+  require_success(
+      [&] {
+        require(Journal{file.path()}.status_of(TaskId{1}) == last.status,
+                "a journal keeps what is appended");
+      },
+      "a repaired journal opens");
+}
+
+void timeline(std::string_view input) { to_svg(parse_task_history(input, std::nullopt)); }
+
+}  // namespace
+
+void plan(std::string_view input) {
+  const Plan saved = parse_plan(input);
+  exercise_plan(saved);
+  const Topology& node = small_node();
+  succeeds([&] { locate(saved, [&](std::string_view) -> const Topology& { return node; }); });
+  succeeds([&] { take_own_row({node, {}, {.local_size = 2}, node.facts().cpus}, saved); });
+}
+
+void rv1(std::string_view input) {
+  const ResourceSet resources = parse_rv1(input);
+  const std::string saved = to_json(resources);
+  require_success(
+      [&] {
+        const ResourceSet reopened = parse_rv1(saved);
+        require(to_json(reopened) == saved && to_short_text(reopened) == to_short_text(resources),
+                "a written resource set is equal");
+      },
+      "a written resource set opens");
+}
+
+void tasks(std::string_view input) { try_each(input, {task_file, site_map, tuning_table}); }
+
+void journal(std::string_view input) { try_each(input, {resume, timeline}); }
+
+}  // namespace locus::fuzz

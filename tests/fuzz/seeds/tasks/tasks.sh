@@ -1,0 +1,4 @@
+# a comment
+echo a
+{ a; b; } >c
+[ -f a ] && b
