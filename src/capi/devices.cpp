@@ -54,7 +54,7 @@ NicQuery nic_query(const Topology& node, int local_rank, const char* const* cand
                      optional_number(local_rank, 0, limits::ranks_per_node - 1, "the local rank")};
   read_options(options,
                {{"gpu", [&](std::string_view text) { query.gpu = find_gpu(node, text).id; }},
-                {"cpus", parsed_into(query.cpus, read_cpus)},
+                {"cpus", parsed_into(query.cpus, read_cpu_list)},
                 {"nics", parsed_into(query.filter, read_nic_filter)}});
   if (query.gpu && query.cpus) throw BadInput{"the options gpu and cpus exclude each other"};
   if (!candidates) return query;
@@ -70,7 +70,7 @@ locus_status locus_measure_distances(const locus_topology* topology, const char*
   return produce(distances, [&] {
     const Topology& node = node_of(topology);
     return new locus_distances{
-        device_distances(node, cpulist ? read_cpus(cpulist) : node.allowed_cpus())};
+        device_distances(node, cpulist ? read_cpu_list(cpulist) : node.allowed_cpus())};
   });
 }
 

@@ -53,7 +53,7 @@ PlanRequest plan_request_from(const char* const* options) {
   Enforcement& enforcement = request.enforcement;
   read_options(options, {{"gpus-per-rank", number_into(request.gpus_per_rank, 0, limits::devices)},
                          {"cores-per-rank", number_into(request.cores_per_rank, 1, limits::cpus)},
-                         {"cpus", parsed_into(request.cpus, read_cpus)},
+                         {"cpus", parsed_into(request.cpus, read_cpu_list)},
                          {"oversubscribe", yes_or_no_into(request.oversubscribe)},
                          {"domain", word_into<Domain>(request.domain)},
                          {"gpu-vendor", word_into<GpuVendor>(request.gpu_vendor)},
