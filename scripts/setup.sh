@@ -9,7 +9,8 @@ library_packages=(libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev
 build_packages=(g++ cmake ninja-build "${library_packages[@]}")
 test_library_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 # shellcheck disable=SC2034
-test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd hwloc-nox)
+test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd hwloc-nox
+    libhwloc-dev)
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine numactl time)
 venv=$PWD/build/venv

@@ -39,7 +39,9 @@ locus_layer_tests(launch)
 locus_layer_tests(inspect)
 
 include(standins/standins.cmake)
+add_subdirectory(fuzz)
 add_subdirectory(lab)
+add_subdirectory(capi)
 
 add_test(NAME cli COMMAND ${LOCUS_PYTEST} -q -p no:cacheprovider -n 3 ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "LOCUS_BUILD=${PROJECT_BINARY_DIR}")

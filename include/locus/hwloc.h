@@ -5,9 +5,29 @@
 #define LOCUS_HWLOC_H
 
 /* NOLINTBEGIN(modernize-*): this is C */
+#include <stdlib.h>
+#include <string.h>
+
 #include <hwloc.h>
 
 #include "locus/locus.h"
+
+/* Internal. Whether the devices of one GPU runtime, "nvml0", "nvml1" and so on, skip a number. */
+static inline int locus_hwloc_has_gap(hwloc_topology_t hwloc, const char* runtime) {
+  const size_t length = strlen(runtime);
+  unsigned long count = 0;
+  unsigned long needed = 0;
+  for (hwloc_obj_t device = hwloc_get_next_osdev(hwloc, NULL); device;
+       device = hwloc_get_next_osdev(hwloc, device)) {
+    char* end = NULL;
+    if (!device->name || strncmp(device->name, runtime, length) != 0) continue;
+    const unsigned long number = strtoul(device->name + length, &end, 10);
+    if (*end != '\0') continue;
+    ++count;
+    if (number >= needed) needed = number + 1;
+  }
+  return count < needed;
+}
 
 /* NULL if locus can use `hwloc`, and otherwise the cause and the remedy. */
 static inline const char* locus_hwloc_fault(hwloc_topology_t hwloc) {
@@ -23,6 +43,13 @@ static inline const char* locus_hwloc_fault(hwloc_topology_t hwloc) {
              "hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT) "
              "before hwloc_topology_load(), or let locus discover the node";
     }
+  }
+  /* The others would be counted from 0 again, and a mask would select the wrong GPU. */
+  if (locus_hwloc_has_gap(hwloc, "nvml") || locus_hwloc_has_gap(hwloc, "cuda") ||
+      locus_hwloc_has_gap(hwloc, "rsmi") || locus_hwloc_has_gap(hwloc, "ze")) {
+    return "the hwloc topology has lost GPUs, as hwloc_topology_restrict() drops those of other "
+           "CPUs; pass the whole topology and plan with the option `cpus`, or restrict it with "
+           "HWLOC_RESTRICT_FLAG_ADAPT_IO";
   }
   return NULL;
 }

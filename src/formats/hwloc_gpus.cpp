@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -140,6 +141,23 @@ void warn_of_strays(const Objects& objects, const GpuObjects& gpus, NodeFacts& f
                   quote(join(strays, ", "))));
 }
 
+/// `lstopo --restrict` drops the devices of other CPUs.
+void warn_of_gaps(const Objects& objects, NodeFacts& facts) {
+  for (const auto& [vendor, prefix] : runtimes) {
+    std::set<unsigned> numbers;
+    for (const pugi::xml_node device : objects.os_devices) {
+      if (const auto number = number_after(prefix, attribute(device, "name")))
+        numbers.insert(*number);
+    }
+    if (numbers.empty() || *numbers.rbegin() < numbers.size()) continue;
+    facts.warnings.push_back(
+        fmt::format("the hwloc file has {}{} but not all GPUs before it, so masks by number select "
+                    "the wrong ones; export it again without --restrict",
+                    prefix, *numbers.rbegin()));
+    return;
+  }
+}
+
 }  // namespace
 
 GpuObjects add_gpus(const Objects& objects, NodeFacts& facts) {
@@ -161,6 +179,7 @@ GpuObjects add_gpus(const Objects& objects, NodeFacts& facts) {
                     count_of(count, fmt::format("{} GPU", describe(vendor)))));
   }
   warn_of_strays(objects, gpus, facts);
+  warn_of_gaps(objects, facts);
   return gpus;
 }
 
