@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -10,6 +11,7 @@
 
 #include "core/text.hpp"
 #include "locus/core/error.hpp"
+#include "place/request_words.hpp"
 
 namespace locus::cli {
 namespace {
@@ -38,13 +40,46 @@ std::string why_not_expected(const CLI::App& app) {
                      app.get_option_no_throw("--from") ? "; a node's file goes after --from" : "");
 }
 
+std::string help_entry(const CLI::Option& option) {
+  constexpr std::size_t column = 34;
+  std::string line = "  " + option.get_name(option.get_positional(), !option.get_positional());
+  if (!option.get_type_name().empty()) line += " " + option.get_type_name();
+  if (option.get_expected_max() > 1) line += " ...";
+  std::string text;
+  if (line.size() + 2 > column) text = std::exchange(line, "") + "\n";
+  for (const std::string_view part : split(option.get_description(), '\n'))
+    text += fmt::format("{:<{}}{}\n", std::exchange(line, ""), column, part);
+  return text;
+}
+
+/// CLI11's own layout changes with its version; the manual page and the completion read this one.
+std::string help_of(const CLI::App& app) {
+  std::string usage = app.get_name() + " [OPTIONS]";
+  std::string positionals;
+  std::string flags;
+  for (const std::string& group : app.get_groups()) {
+    std::string entries;
+    for (const CLI::Option* option : app.get_options()) {
+      if (option->get_group() != group) continue;
+      (option->get_positional() ? positionals : entries) += help_entry(*option);
+      if (option->get_positional()) usage += fmt::format(" [{}]", option->get_name());
+    }
+    if (!entries.empty()) flags += fmt::format("\n{}:\n{}", group, entries);
+  }
+  if (app.get_prefix_command()) usage += " -- COMMAND [ARGUMENT...]";
+  if (!positionals.empty()) positionals.insert(0, "\nArguments:\n");
+  const std::string footer = app.get_footer().empty() ? "" : "\n" + app.get_footer() + "\n";
+  return fmt::format("{}\nUsage: {}\n{}{}{}", app.get_description(), usage, positionals, flags,
+                     footer);
+}
+
 }  // namespace
 
 Arguments::Arguments(std::string_view command, std::string_view summary,
                      std::span<const std::string> words)
     : app_{std::make_unique<CLI::App>(std::string{summary}, fmt::format("locus {}", command))},
       words_{words} {
-  app_->get_formatter()->column_width(34);
+  app_->get_help_ptr()->group(group_);
 }
 
 Arguments::~Arguments() = default;
@@ -104,10 +139,7 @@ void Arguments::text(const std::string& names, const std::string& placeholder,
 void Arguments::number(const std::string& names, std::optional<unsigned>& target, unsigned least,
                        unsigned most, const std::string& help) {
   const auto take = [&target, least, most](const std::string& given) {
-    target = parse_number(trim(given));
-    if (target && *target >= least && *target <= most) return;
-    throw BadInput{
-        fmt::format("{} is not a whole number from {} to {}", quote(given), least, most)};
+    target = read_count(given, least, most);
   };
   value(names, "N", take, help);
 }
@@ -116,10 +148,7 @@ void Arguments::choice(const std::string& names, std::vector<std::string> words,
                        std::function<void(std::size_t)> take, const std::string& help) {
   const std::string placeholder = join(words, "|");
   const auto find = [words = std::move(words), take = std::move(take)](const std::string& given) {
-    const auto found = std::ranges::find(words, to_lower(trim(given)));
-    if (found == words.end())
-      throw BadInput{fmt::format("{} is none of {}", quote(given), join(words, ", "))};
-    take(found - words.begin());
+    take(read_choice(given, words));
   };
   value(names, placeholder, find, help);
 }
@@ -135,7 +164,7 @@ void Arguments::parse() {
   try {
     app_->parse(std::vector<std::string>{words_.rbegin(), words_.rend()});
   } catch (const CLI::CallForHelp&) {
-    throw HelpRequest{app_->help()};
+    throw HelpRequest{help_of(*app_)};
   } catch (const CLI::ParseError& error) {
     std::string cause = printable(error.what());
     if (dynamic_cast<const CLI::ExtrasError*>(&error) && !app_->remaining().empty())
@@ -149,7 +178,6 @@ void Arguments::parse() {
 
 std::vector<std::string> Arguments::parse_with_command(const bool& is_optional) {
   app_->prefix_command();
-  app_->get_formatter()->label("OPTIONS", "OPTIONS] -- COMMAND [ARGUMENT...");
   parse();
   std::vector<std::string> command = app_->remaining();
   if (!command.empty() && command.front() == "--") {

@@ -93,7 +93,7 @@ int rv1_decode_command(Arguments& arguments, const Environment& /*environment*/)
   std::optional<std::string> file;
   bool is_short = false;
   std::string format;
-  arguments.text("file", "", file, "One or more Rv1 documents (default: stdin)");
+  arguments.text("FILE", "", file, "One or more Rv1 documents (default: stdin)");
   arguments.flag("--short", is_short, "Print one line, such as rank0/core[0-35],gpu1");
   arguments.choice("--format", {"json"}, format, "The form of the output without --short");
   arguments.parse();
