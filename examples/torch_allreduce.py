@@ -2,10 +2,9 @@
 
 import os
 
+import locus
 import torch
 import torch.distributed as dist
-
-import locus
 
 rank = locus.bind()  # before the first use of a GPU
 

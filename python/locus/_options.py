@@ -79,6 +79,8 @@ def _file_name(name: str, value: object) -> bytes:
 def _as_flag_value(name: str, value: object) -> bytes:
     if name in ("source", "override", "plan", "tuning"):
         return _file_name(name, value)
+    if isinstance(value, bool):
+        return b"yes" if value else b"no"
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         value = ",".join(map(str, value)) or ("none" if name in ("bind", "transports") else "")
     return os.fsencode(value if isinstance(value, bytes) else str(value))

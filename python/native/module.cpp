@@ -2,12 +2,14 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
+
 #include "bookings.hpp"
 #include "fields.hpp"
-#include "launch/all_threads.hpp"
 #include "launch/earlier_placement.hpp"
 #include "launch/job_tuning.hpp"
 #include "launch/live_rank.hpp"
+#include "launch/other_threads.hpp"
 #include "locus/core/error.hpp"
 #include "locus/emit/make_plan.hpp"
 #include "options.hpp"
@@ -69,9 +71,10 @@ Plan bind_as_rank(const Options& options, const Environment& environment) {
                                 : plan_own_row(situation, options.request, options.choices);
   if (options.tuning_file) tune_own_row(*options.tuning_file, situation, options.shape, plan);
   const RankPlan& row = plan.ranks.front();
-  const std::vector<std::string> refusals = bind_all_threads(binding_of(row, plan.enforcement));
-  if (row.local_rank == 0)
-    plan.warnings.insert(plan.warnings.end(), refusals.begin(), refusals.end());
+  const Binding binding = binding_of(row, plan.enforcement);
+  const std::vector<std::string> refusals = bind_this_thread(binding);
+  if (row.local_rank == 0) std::ranges::copy(refusals, std::back_inserter(plan.warnings));
+  std::ranges::move(bind_other_threads(binding), std::back_inserter(plan.warnings));
   return plan;
 }
 

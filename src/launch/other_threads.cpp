@@ -1,4 +1,4 @@
-#include "launch/all_threads.hpp"
+#include "launch/other_threads.hpp"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -65,8 +65,8 @@ class ThreadSweep {
 
 }  // namespace
 
-std::vector<std::string> bind_all_threads(const Binding& binding) {
-  std::vector<std::string> warnings = bind_this_thread(binding);
+std::vector<std::string> bind_other_threads(const Binding& binding) {
+  std::vector<std::string> warnings;
   const std::size_t threads = list_own_threads().size();
   if (threads > 1 && !binding.memory_nodes.empty() &&
       binding.memory_policy == MemoryPolicy::strict) {

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "place/request_words.hpp"
+
+// Options that another language passes as text, under the names of the command's flags.
+
+namespace locus {
+
+/// May throw BadInput. It refers to its target, which must outlive it.
+using TakeValue = std::function<void(std::string_view)>;
+
+struct Option {
+  std::string_view name;  ///< without the leading dashes
+  TakeValue take;
+};
+
+/// All of a request but the number of ranks and `explain`.
+std::vector<Option> options_of(PlanRequest& request);
+
+inline TakeValue text_into(std::optional<std::string>& target) {
+  return [&target](std::string_view text) { target = text; };
+}
+
+template <class Target, class Parse>
+TakeValue parsed_into(Target& target, Parse parse) {
+  return [&target, parse](std::string_view text) { target = parse(text); };
+}
+
+template <class Target>
+TakeValue number_into(Target& target, unsigned least, unsigned most) {
+  return [&target, least, most](std::string_view text) { target = read_count(text, least, most); };
+}
+
+/// The words are in the order of the values.
+template <class Value, class Target>
+TakeValue choice_into(Target& target, std::vector<std::string> words) {
+  return [&target, words = std::move(words)](std::string_view text) {
+    target = static_cast<Value>(read_choice(text, words));
+  };
+}
+
+inline TakeValue yes_or_no_into(bool& target) { return choice_into<bool>(target, {"no", "yes"}); }
+
+}  // namespace locus
