@@ -58,6 +58,7 @@ class SiteMapReader {
     std::vector<JsonValue> entries = domains.members();
     std::ranges::sort(entries, natural_less, &JsonValue::key);
     for (const JsonValue& entry : entries) {
+      if (entry.key() == "format_version") continue;
       if (entry.is_object() && is_configuration(entry))
         entry.fail("this is a resource in a list of them; save only its own object");
       if (!entry.is_object()) entry.expected(R"(a domain like {"cores": [0, 1], "gpus": [0]})");
@@ -131,6 +132,7 @@ SiteMap parse_site_map(std::string_view text, const Topology& topology) {
   const auto markup = markup_in(text);
   if (!markup) throw BadInput{R"(this is not JSON; write {"0": {"cores": [0, 1], "gpus": [0]}})"};
   const JsonDocument document{*markup};
+  require_known_version(document.root());
   return SiteMapReader{topology}.read(document.root());
 }
 
