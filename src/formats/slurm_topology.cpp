@@ -13,6 +13,12 @@
 namespace locus {
 namespace {
 
+/// topology.conf has no way to spell these characters.
+void require_slurm_name(std::string_view name) {
+  if (is_host_name(name) && name.find_first_of("#\"\\") == std::string_view::npos) return;
+  throw BadInput{fmt::format("{} is no name; use letters, digits, dots and dashes", quote(name))};
+}
+
 class SlurmFabricBuilder {
  public:
   SlurmFabricBuilder(FabricFacts facts, const std::vector<SlurmEntry>& entries)
@@ -47,9 +53,7 @@ class SlurmFabricBuilder {
 
   void add_name(std::size_t index) {
     const SlurmEntry& entry = entries_[index];
-    if (!is_host_name(entry.name) || entry.name.find('#') != std::string::npos)
-      throw BadInput{
-          fmt::format("{} is no name; use letters, digits, dots and dashes", quote(entry.name))};
+    require_slurm_name(entry.name);
     const auto [earlier, is_new] = switch_index_.emplace(entry.name, index);
     if (!is_new)
       throw BadInput{fmt::format("{} is defined on line {} already; rename or remove one",
@@ -64,6 +68,7 @@ class SlurmFabricBuilder {
 
   void add_nodes(std::size_t index) {
     for (std::string& name : expand(entries_[index].nodes)) {
+      require_slurm_name(name);
       const auto [found, is_new] = host_index_.try_emplace(name, facts_.hosts.size());
       if (is_new) facts_.hosts.push_back({std::move(name)});
       FabricHost& host = facts_.hosts[found->second];
