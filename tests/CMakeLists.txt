@@ -38,6 +38,13 @@ locus_layer_tests(emit)
 locus_layer_tests(launch)
 locus_layer_tests(inspect)
 
+# qemu-user has no seccomp filters and no subreapers, and its vfork shares no memory.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set_property(
+    TEST launch APPEND PROPERTY ENVIRONMENT
+    "GTEST_FILTER=-ARefusedMemoryPolicy.*:KillProcessTree.*:RunGuarded.*:Spawn.SaysWhichStepFailed*")
+endif()
+
 include(standins/standins.cmake)
 add_subdirectory(fuzz)
 add_subdirectory(lab)

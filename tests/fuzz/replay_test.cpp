@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "discover/input.hpp"
+#include "locus/core/limits.hpp"
 #include "targets.hpp"
 
 namespace locus::fuzz {
