@@ -12,6 +12,7 @@ nanobind_add_module(locus_python STABLE_ABI PROTECT_STACK NB_SUPPRESS_WARNINGS $
 set_target_properties(locus_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD "${unity}")
 locus_target_defaults(locus_python)
 locus_link_runtime(locus_python)
+target_link_options(locus_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_definitions(locus_python PRIVATE LOCUS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(locus_python PRIVATE locus_library)
 

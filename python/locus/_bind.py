@@ -42,6 +42,8 @@ def bind(**options: Unpack[BindOptions]) -> Rank:
 
     plan = Plan(**plan_fields(_native.bind(keywords, variables_of(None))))
     (rank,) = plan.ranks
+    if not rank.env:  # placed earlier
+        return rank
     _first_calls[os.getpid()] = keywords, rank
     changes = {name: value for name, value in rank.env.items() if os.environ.get(name) != value}
     for name, value in changes.items():
@@ -51,6 +53,5 @@ def bind(**options: Unpack[BindOptions]) -> Rank:
             os.environ[name] = value
     resize_thread_pools(changes)
     warn(plan.warnings)
-    if rank.env:
-        warn(missed_by_started_libraries(changes))
+    warn(missed_by_started_libraries(changes))
     return rank

@@ -122,7 +122,7 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 
 /// Its methods keep the GIL, which makes it safe to share between threads.
 void define_bookings(nb::module_& module) {
-  nb::class_<Bookings>(module, "Bookings")
+  nb::class_<Bookings>(module, "Bookings", nb::is_final())
       .def(nb::init<>())
       .def("add_nodes", add_nodes)
       .def("allocate",

@@ -37,7 +37,7 @@ class Scratch:
 
     folder: Path
 
-    def run(self, *command, env=None):
+    def run(self, *command, env=None, status=0):
         clean = {"PATH": f"{BIN}:{os.environ['PATH']}", "HOME": str(self.folder)}
         done = subprocess.run(
             list(map(str, command)),
@@ -48,7 +48,7 @@ class Scratch:
             text=True,
             timeout=120,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
 
     def reports(self, code, under=(), env=None):

@@ -100,6 +100,7 @@ def test_children_with_numbers_of_their_own_divide_their_parents_place(scratch, 
         locus.bind(source="node.json")
         for child in (0, 1):
             if os.fork() == 0:
+                locus.bind(source="node.json")  # as a child that imports the script again does
                 bind_and_report(local_rank=child, local_size=2)
                 break
             os.wait()

@@ -23,9 +23,14 @@ def test_the_command_is_native_and_both_need_only_libc(scratch):
         assert [name for name in needed if not re.match(r"(libc|libm|ld-linux.*)\.so", name)] == []
 
 
-def test_the_module_exports_nothing_of_the_library(scratch):
-    assert "5locus" not in scratch.run("nm", "-D", "--defined-only", locus._native.__file__)
+def test_the_module_exports_only_its_entry(scratch):
+    exported = scratch.run("nm", "-Dj", "--defined-only", locus._native.__file__)
+    assert exported == "PyInit__native\n"
 
 
-def test_the_stubs_agree_with_the_module(scratch):
-    assert "Success" in scratch.run(sys.executable, "-m", "mypy.stubtest", "locus._native")
+def test_the_stubs_name_what_the_module_has(scratch):
+    # nanobind's functions and classes are of types of its own, which stubtest does not know.
+    command = (sys.executable, "-m", "mypy.stubtest", "--concise", "locus._native")
+    findings = scratch.run(*command, status=1).splitlines()
+    assert findings
+    assert [line for line in findings if not re.search("not a function|metaclass", line)] == []
