@@ -15,7 +15,7 @@ int main(void) {
   locus_distances* distances = NULL;
   locus_status status = locus_from_hwloc(hwloc, NULL, NULL, &node);
   if (status == LOCUS_OK) status = locus_measure_distances(node, NULL, &distances);
-  if (status != LOCUS_OK) fprintf(stderr, "%s\n", locus_last_error());
+  if (status != LOCUS_OK) (void)fprintf(stderr, "%s\n", locus_last_error());
 
   for (size_t index = 0; index < locus_distance_count(distances); ++index) {
     const locus_distance* device = locus_distance_at(distances, index);

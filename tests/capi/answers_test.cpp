@@ -42,6 +42,10 @@ void expect_same_plan(const Owned<locus_plan>& plan, const Plan& expected) {
   EXPECT_EQ(texts_of(locus_plan_warnings(plan.get())), expected.warnings);
 }
 
+TEST(CVersion, HasThreeNumbers) {
+  EXPECT_THAT(locus_version(), testing::MatchesRegex("[0-9]+[.][0-9]+[.][0-9]+"));
+}
+
 TEST(CDiscover, SeesThisMachineAsTheLibraryDoes) {
   EXPECT_EQ(parse_topology(c_json(c_discover())), discover());
   EXPECT_EQ(parse_topology(c_json(c_discover({"detail", "full"}))).facts().cpu_model,

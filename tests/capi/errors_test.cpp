@@ -66,11 +66,12 @@ TEST(CErrors, AnswerEveryNull) {
                   locus_bind(nullptr, 0, nullptr)}),
       testing::Each(LOCUS_BAD_INPUT));
   EXPECT_THAT(
-      (std::vector<const void*>{locus_topology_warnings(nullptr), locus_gpu_at(nullptr, 0),
-                                locus_gpu_find(nullptr, "0"), locus_gpu_find(node.get(), nullptr),
-                                locus_distance_at(nullptr, 0), locus_nic_at(nullptr, 0),
-                                locus_rank_at(nullptr, 0), locus_plan_warnings(nullptr)}),
+      (std::vector<const void*>{locus_gpu_at(nullptr, 0), locus_gpu_find(nullptr, "0"),
+                                locus_gpu_find(node.get(), nullptr), locus_distance_at(nullptr, 0),
+                                locus_nic_at(nullptr, 0), locus_rank_at(nullptr, 0)}),
       testing::Each(nullptr));
+  EXPECT_EQ(locus_topology_warnings(nullptr), nullptr);
+  EXPECT_EQ(locus_plan_warnings(nullptr), nullptr);
   EXPECT_THAT((std::array{locus_gpu_count(nullptr), locus_distance_count(nullptr),
                           locus_nic_count(nullptr), locus_rank_count(nullptr)}),
               testing::Each(0U));
