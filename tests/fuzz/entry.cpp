@@ -16,19 +16,27 @@ const locus::fuzz::Target*& chosen_target() {
   return target;
 }
 
-/// A range such as `[1-99999]` is valid and takes seconds here, which would starve all other
-/// inputs.
-bool has_long_host_range(std::string_view input) {
-  constexpr unsigned most_hosts = 200;
-  const std::vector<std::string_view> parts = locus::split(input, '[');
-  for (const std::string_view rest : std::span{parts}.subspan(1)) {
-    const std::string_view ranges = rest.substr(0, rest.find_first_not_of("0123456789,-"));
-    for (const std::string_view range : locus::split(ranges, ',')) {
-      const auto ends = locus::split(range, '-');
-      const unsigned count = locus::parse_number(ends.back()).value_or(0) -
-                             locus::parse_number(ends.front()).value_or(0);
-      if (count > most_hosts && count < locus::limits::hosts) return true;
-    }
+/// The hosts of the ranges at the start of the text. One past the limit is refused at once.
+unsigned hosts_in_ranges(std::string_view text) {
+  unsigned hosts = 1;
+  for (const auto range :
+       locus::split(text.substr(0, text.find_first_not_of("0123456789,-")), ',')) {
+    const auto ends = locus::split(range, '-');
+    const unsigned more = locus::parse_number(ends.back()).value_or(0) -
+                          locus::parse_number(ends.front()).value_or(0);
+    if (more < locus::limits::hosts) hosts += more;
+  }
+  return hosts;
+}
+
+/// `r[1-999]n[1-999]` is valid and takes seconds here, which would starve all other inputs.
+bool has_long_hostlist(std::string_view input) {
+  constexpr double most_hosts = 300;
+  for (const std::string_view line : locus::split(input, '\n')) {
+    const std::vector<std::string_view> parts = locus::split(line, '[');
+    double hosts = 1;
+    for (const std::string_view rest : std::span{parts}.subspan(1)) hosts *= hosts_in_ranges(rest);
+    if (hosts > most_hosts) return true;
   }
   return false;
 }
@@ -51,7 +59,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   constexpr int keep_out_of_corpus = -1;
   const std::string_view input{data, size};
-  if (has_long_host_range(input)) return keep_out_of_corpus;
+  if (has_long_hostlist(input)) return keep_out_of_corpus;
   locus::fuzz::succeeds([&] { chosen_target()->run(input); });
   return 0;
 }
