@@ -169,7 +169,7 @@ void Arguments::parse() {
     std::string cause = printable(error.what());
     if (dynamic_cast<const CLI::ExtrasError*>(&error) && !app_->remaining().empty())
       cause = why_not_expected(*app_);
-    if (const std::size_t at = cause.find(": At Most 1"); at != std::string::npos)
+    if (const std::size_t at = to_lower(cause).find(": at most 1"); at != std::string::npos)
       cause = cause.substr(0, at) + " is given more than once";
     throw BadInput{fmt::format("{}; see `{} --help`", cause, app_->get_name())};
   }

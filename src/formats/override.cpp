@@ -76,7 +76,8 @@ GpuList gpus_named_by(const JsonValue& entry, const Topology& topology) {
 const Nic& nic_named_by(const JsonValue& entry, const Topology& topology) {
   const auto address = address_of(entry);
   if (const auto name = entry.find("name")) {
-    const Nic& nic = require_nic(*name, name->string(), topology);
+    const std::string text = name->string();
+    const Nic& nic = require_nic(*name, text, topology);
     if (!address || !nic.at.address || nic.at.address == address) return nic;
     entry.fail(fmt::format("{} is at {}, not at {}; correct name or pci_bus_id, or remove one",
                            quote(nic.name), nic.at.address->to_string(), address->to_string()));
