@@ -21,16 +21,26 @@ bool agree_on(const Names& names, const Environment& a, const Environment& b) {
   return std::ranges::all_of(names, [&](const char* name) { return a.get(name) == b.get(name); });
 }
 
+std::optional<unsigned> mark_in(const Environment& environment, std::string_view name) {
+  return parse_number(environment.get(name).value_or(""));
+}
+
+bool has_local_marks(const Environment& environment, const LaunchedRank& rank) {
+  return mark_in(environment, "LOCUS_LOCAL_RANK") == rank.local_rank &&
+         mark_in(environment, "LOCUS_LOCAL_SIZE") == rank.local_size;
+}
+
 /// Whether the variables were set on the way from the launcher's own process to this one.
-bool marked_inside_launcher(const Environment& environment, const LaunchedRank& rank,
-                            unsigned local_rank, unsigned local_size) {
+bool marked_inside_launcher(const Environment& environment, const LaunchedRank& rank) {
   const Surroundings surroundings = Surroundings::live(environment);
   while (const auto ancestor = rank.starter ? surroundings.next_ancestor() : std::nullopt) {
     if (ancestor->pid == rank.starter->pid) break;
     if (ancestor->environment && !agree_on(placement_marks, *ancestor->environment, environment))
       return true;
   }
-  if (local_rank != rank.local_rank || local_size != rank.local_size) return false;
+  if (!has_local_marks(environment, rank) ||
+      (rank.size && mark_in(environment, "LOCUS_SIZE") != rank.size))
+    return false;
   if (!rank.starter || !rank.starter->environment) return true;
   // If nothing differs, planning again gives the same result.
   const Environment& outer = *rank.starter->environment;
@@ -74,22 +84,18 @@ RankPlan present_resources(const Topology& topology, const Environment& environm
 
 std::optional<RankPlan> earlier_placement(const Environment& environment, const RankOverride& given,
                                           const Source& source) {
-  const auto number = [&](std::string_view name) {
-    return parse_number(environment.get(name).value_or(""));
-  };
-  const auto local_rank = number("LOCUS_LOCAL_RANK");
-  const auto local_size = number("LOCUS_LOCAL_SIZE");
+  const auto local_rank = mark_in(environment, "LOCUS_LOCAL_RANK");
+  const auto local_size = mark_in(environment, "LOCUS_LOCAL_SIZE");
   if (!local_rank || !local_size || *local_rank >= *local_size) return std::nullopt;
   const LaunchedRank rank = launcher_or_none(environment, given);
-  const bool same_numbers = rank.local_rank == *local_rank && rank.local_size == *local_size;
-  const bool placed = given.local_rank
-                          ? same_numbers
-                          : rank.launcher == Launcher::none ||
-                                marked_inside_launcher(environment, rank, *local_rank, *local_size);
+  const bool same_numbers = has_local_marks(environment, rank);
+  const bool placed = given.local_rank ? same_numbers
+                                       : rank.launcher == Launcher::none ||
+                                             marked_inside_launcher(environment, rank);
   if (!placed) return std::nullopt;
 
   RankPlan row = present_resources(load_topology(source), environment);
-  row.rank = number("LOCUS_RANK").value_or(*local_rank);
+  row.rank = mark_in(environment, "LOCUS_RANK").value_or(*local_rank);
   row.local_rank = *local_rank;
   if (rank.selects_by_local_rank && same_numbers)
     row.gpus = share_of_common_mask(row.gpus, *local_rank, *local_size);

@@ -127,6 +127,13 @@ def test_a_rank_that_the_command_has_placed_stays_so(scratch, planned, under, en
         assert report["env"] == {}
 
 
+def test_the_place_of_whoever_started_the_job_does_not_count(scratch, planned):
+    driver = locus.plan(scratch.folder / "node.json", ranks=1, bind="none", env={}).ranks[0].env
+    one_a_node = {"PMI_RANK": "1", "PMI_SIZE": "2", "MPI_LOCALRANKID": "0", "MPI_LOCALNRANKS": "1"}
+    (report,) = scratch.reports("bind_and_report()", env=driver | one_a_node)
+    assert (report["rank"], report["mask"]) == (1, "0,1")
+
+
 def test_a_saved_plan_and_a_tuning_table_apply(scratch, planned):
     plan = locus.plan(scratch.folder / "node.json", ranks=2, env={"CUDA_VISIBLE_DEVICES": "1,0"})
     (scratch.folder / "plan.json").write_text(plan.to_json())
