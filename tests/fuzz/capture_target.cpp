@@ -23,7 +23,7 @@ std::unique_ptr<MemoryTree> read_listing(std::string_view listing) {
     const std::size_t next = listing.find("\n@");
     const std::string_view entry = listing.substr(0, next).substr(next == 0 ? 0 : 1);
     listing.remove_prefix(std::min(next, listing.size() - 1) + 1);
-    const std::string name{entry.substr(0, entry.find('\n'))};
+    const std::string name{entry.substr(0, entry.find_first_of({"\n\0", 2}))};
     if (name.ends_with('/')) {
       folder = name;
     } else if (const std::size_t arrow = name.find('>'); arrow != std::string::npos) {
