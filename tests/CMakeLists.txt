@@ -45,6 +45,12 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
     "GTEST_FILTER=-ARefusedMemoryPolicy.*:KillProcessTree.*:RunGuarded.*:Spawn.SaysWhichStepFailed*")
 endif()
 
+# For clang-tidy. scripts/test-installs builds the example as a project of its own.
+add_executable(plan_node EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/plan_node.cpp)
+target_link_libraries(plan_node PRIVATE locus::locus)
+locus_target_defaults(plan_node)
+set_target_properties(plan_node PROPERTIES UNITY_BUILD OFF)
+
 include(standins/standins.cmake)
 add_subdirectory(fuzz)
 add_subdirectory(lab)
