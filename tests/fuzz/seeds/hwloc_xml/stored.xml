@@ -1,0 +1,1 @@
+../../../stored/v1/hwloc.xml
