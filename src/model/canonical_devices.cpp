@@ -33,6 +33,20 @@ void require_few_enough(std::size_t count, std::string_view what) {
   throw BadInput{fmt::format("{} {} are past the limit of {}", count, what, limits::devices)};
 }
 
+/// These names go into variables, which would end at a NUL.
+void require_no_nul(std::string_view name) {
+  if (name.find('\0') == std::string_view::npos) return;
+  throw BadInput{fmt::format("the device name {} holds a NUL; remove it", quote(name))};
+}
+
+void require_no_nul(const Nic& nic) {
+  for (const auto* name : {&nic.name, &nic.rdma_device, &nic.cxi_device}) require_no_nul(*name);
+  for (const NetInterface& interface : nic.interfaces) {
+    require_no_nul(interface.name);
+    require_no_nul(interface.master);
+  }
+}
+
 std::string default_name(const Nic& nic) {
   if (!nic.rdma_device.empty()) return nic.rdma_device;
   if (!nic.interfaces.empty()) return nic.interfaces.front().name;
@@ -42,7 +56,8 @@ std::string default_name(const Nic& nic) {
 
 /// A source that names a NIC itself has seen it at work, even if it lacks its devices.
 std::string_view obstacle_of(const Nic& nic) {
-  if (nic.name.empty() && nic.rdma_device.empty() && nic.cxi_device.empty() && nic.interfaces.empty()) {
+  if (nic.name.empty() && nic.rdma_device.empty() && nic.cxi_device.empty() &&
+      nic.interfaces.empty()) {
     return "no driver, or hidden from this container";
   }
   return !nic.ports.empty() && active_ports(nic).empty() ? "link down" : "";
@@ -52,6 +67,7 @@ void order_nics(NodeFacts& facts) {
   require_few_enough(facts.nics.size(), "NICs");
   std::set<std::string> names;
   for (Nic& nic : facts.nics) {
+    require_no_nul(nic);
     complete_locality(nic.at, facts);
     std::ranges::sort(nic.interfaces, natural_less, &NetInterface::name);
     std::ranges::stable_sort(nic.ports, {}, &NicPort::number);
@@ -111,6 +127,7 @@ std::vector<GpuId> order_gpus(NodeFacts& facts) {
     ids[position] = GpuId{static_cast<unsigned>(facts.gpus.size())};
     Gpu& gpu = facts.gpus.emplace_back(std::move(given[position]));
     gpu.id = ids[position];
+    require_no_nul(gpu.uuid);
     complete_locality(gpu.at, facts);
     check_pins(gpu, facts);
   }
