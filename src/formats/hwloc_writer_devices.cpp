@@ -45,6 +45,7 @@ class DeviceWriter {
     if (gpu.unit_index == 0 || !gpu.at.address || gpu.at.address != last_gpu_.first) {
       last_gpu_ = {gpu.at.address, add_function(gpu.at, usual_ids(gpu.vendor))};
       add_info(last_gpu_.second, "PCIDevice", gpu.name);
+      if (gpu.at.address) gpu_functions_.emplace(*gpu.at.address, last_gpu_.second);
     }
     pugi::xml_node device;
     switch (gpu.vendor) {
@@ -75,7 +76,11 @@ class DeviceWriter {
 
   void add_nic(const Nic& nic) {
     const std::uint16_t usual_class = nic.kind == NicKind::infiniband ? 0x0207 : 0x0200;
-    const pugi::xml_node function = add_function(nic.at, {usual_class});
+    // A second object at a GPU's address would be read as a second GPU.
+    const auto shared =
+        nic.at.address ? gpu_functions_.find(*nic.at.address) : gpu_functions_.end();
+    const pugi::xml_node function =
+        shared != gpu_functions_.end() ? shared->second : add_function(nic.at, {usual_class});
     write_notes(function, nic);
     for (const NetInterface& interface : nic.interfaces) {
       add_info(add_os_device(function, interface.name, OsDeviceType::network), "Address",
@@ -180,6 +185,7 @@ class DeviceWriter {
   std::map<pugi::xml_node, std::pair<PciAddress, std::uint8_t>> buses_;
   std::map<std::string, std::size_t> hosts_;
   std::pair<std::optional<PciAddress>, pugi::xml_node> last_gpu_;  ///< its PCI function
+  std::map<PciAddress, pugi::xml_node> gpu_functions_;
   unsigned made_up_ = 0;
 };
 

@@ -104,3 +104,12 @@ def test_a_source_that_hwloc_cannot_hold_is_refused(locus):
 def test_a_damaged_note_is_refused(locus):
     text = export(locus, "example:dgx-h100").read_text().replace("1:up:400", "1:up:fast")
     assert "LocusPorts" in locus.refusal(2, "discover", "--from", "-", stdin=text)
+
+
+def test_a_gpu_with_a_network_port_stays_one_function(locus):
+    node = locus.json("discover", "--from", "example:gh200-quad")
+    shared = {key: node["gpus"][0][key] for key in ("pci_bus_id", "pci_class", "pci_ids")}
+    node["network_devices"][0] |= shared
+    found = locus.json("discover", "--from", export(locus, locus.file("in", json.dumps(node))))
+    assert [gpu["uuid"] for gpu in found["gpus"]] == [gpu["uuid"] for gpu in node["gpus"]]
+    assert [nic["name"] for nic in found["network_devices"]] == ["cxi0", "cxi1", "cxi2", "cxi3"]
