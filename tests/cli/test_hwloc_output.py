@@ -112,4 +112,4 @@ def test_a_gpu_with_a_network_port_stays_one_function(locus):
     node["network_devices"][0] |= shared
     found = locus.json("discover", "--from", export(locus, locus.file("in", json.dumps(node))))
     assert [gpu["uuid"] for gpu in found["gpus"]] == [gpu["uuid"] for gpu in node["gpus"]]
-    assert [nic["name"] for nic in found["network_devices"]] == ["cxi0", "cxi1", "cxi2", "cxi3"]
+    assert [nic["name"] for nic in found["network_devices"]] == ["hsn0", "hsn1", "hsn2", "hsn3"]
