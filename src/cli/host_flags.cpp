@@ -63,7 +63,9 @@ std::vector<HostEntry> HostFlags::entries(const Environment& environment) const 
 std::vector<JobHost> HostFlags::load(const Environment& environment,
                                      std::vector<std::string>& warnings) {
   std::vector<JobHost> hosts;
-  for (const HostEntry& entry : entries(environment))
+  const std::vector<HostEntry> listed = entries(environment);
+  hosts.reserve(listed.size());
+  for (const HostEntry& entry : listed)
     hosts.push_back({entry.name, &topologies_->of(entry.name), entry.slots});
   if (hosts.empty()) return {{topologies_->usual().hostname(), &topologies_->usual()}};
   const auto others = std::ranges::count_if(

@@ -42,9 +42,9 @@ void show_journal(const std::string& file, const std::optional<std::string>& hos
                   const ShowOutput& output) {
   if (!output.is_picture())
     throw BadInput{"--journal draws a timeline; add --format svg or --format html"};
-  const TaskHistory history = parse_input(file, most_timeline_bytes, [&](std::string_view text) {
-    return parse_task_history(text, host);
-  });
+  const TaskHistory history =
+      parse_input(file, limits::timeline_file_bytes,
+                  [&](std::string_view text) { return parse_task_history(text, host); });
   output.print_picture(name_of_input(file), to_svg(history));
   warn(history.warnings);
 }

@@ -91,6 +91,10 @@ bool RangeSet::contains(const RangeSet& other) const {
 }
 
 bool RangeSet::intersects(const RangeSet& other) const {
+  if (ranges_.empty() || other.ranges_.empty() ||
+      ranges_.back().last < other.ranges_.front().first ||
+      other.ranges_.back().last < ranges_.front().first)
+    return false;
   if (other.ranges_.size() > ranges_.size()) return other.intersects(*this);
   return std::ranges::any_of(other.ranges_,
                              [&](Range range) { return !overlapping(ranges_, range).empty(); });

@@ -1,5 +1,7 @@
 #include "discover/input.hpp"
 
+#include <sys/stat.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -19,14 +21,19 @@ std::string read_input(const std::string& path, std::size_t most_bytes) {
   const std::unique_ptr<std::FILE, decltype(close)> file{
       path == "-" ? stdin : std::fopen(path.c_str(), "re")};
   if (!file) fail();
+  const auto require_room_for = [most_bytes](std::size_t bytes) {
+    if (bytes <= most_bytes) return;
+    throw BadInput{fmt::format(
+        "is larger than the limit of {} MiB; check that it is the right file", most_bytes >> 20U)};
+  };
   std::string text;
+  if (struct stat facts{}; fstat(fileno(file.get()), &facts) == 0 && S_ISREG(facts.st_mode)) {
+    require_room_for(facts.st_size);
+    text.reserve(facts.st_size);
+  }
   std::array<char, 65'536> block{};
   while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-    if (text.size() + size > most_bytes) {
-      throw BadInput{
-          fmt::format("is larger than the limit of {} MiB; check that it is the right file",
-                      most_bytes >> 20U)};
-    }
+    require_room_for(text.size() + size);
     text.append(block.data(), size);
   }
   if (std::ferror(file.get()) != 0) fail();

@@ -24,7 +24,12 @@ unsigned parse_slots(std::string_view text) {
 class HostCollector {
  public:
   void add(std::string_view list, std::optional<unsigned> slots) {
-    for (std::string& name : expand_hostlist(list, HostlistDialect::slurm)) {
+    std::vector<std::string> names = expand_hostlist(list, HostlistDialect::slurm);
+    if (hosts_.empty()) {
+      hosts_.reserve(names.size());
+      positions_.reserve(names.size());
+    }
+    for (std::string& name : names) {
       if (++listed_ > limits::ranks)
         throw BadInput{fmt::format("past the limit of {} entries", limits::ranks)};
       const std::size_t colon = name.find(':');

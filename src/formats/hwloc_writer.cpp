@@ -15,19 +15,21 @@ namespace {
 /// hwloc leaves out words of 0, but for the last: `0x00000001,,0x0`.
 std::string bitmap_text(const RangeSet& numbers) {
   const std::vector<std::uint32_t> parts = mask_words(numbers);
-  const std::string text = join(parts, ",", [](std::uint32_t part) {
-    return part == 0 ? "" : fmt::format("{:#010x}", part);
-  });
+  std::string text;
+  for (const std::uint32_t& part : parts) {
+    if (&part != parts.data()) text += ',';
+    if (part != 0) text += fmt::format("{:#010x}", part);
+  }
   return parts.back() == 0 ? text + "0x0" : text;
 }
 
 void set_bitmaps(pugi::xml_node object, const CpuSet& cpus, const NumaSet& nodes) {
-  for (const char* name : {"cpuset", "complete_cpuset"}) {
-    set_attribute(object, name, bitmap_text(cpus.numbers()));
-  }
-  for (const char* name : {"nodeset", "complete_nodeset"}) {
-    set_attribute(object, name, bitmap_text(nodes.numbers()));
-  }
+  const std::string cpu_text = bitmap_text(cpus.numbers());
+  const std::string node_text = bitmap_text(nodes.numbers());
+  for (const char* name : {"cpuset", "complete_cpuset"})
+    object.append_attribute(name) = cpu_text.c_str();
+  for (const char* name : {"nodeset", "complete_nodeset"})
+    object.append_attribute(name) = node_text.c_str();
 }
 
 /// hwloc gives a node without CPUs those beside it.

@@ -130,11 +130,22 @@ std::string JsonTree::path_of(std::uint32_t node) const {
   return fmt::format("{}[{}]", path_of(parent), position);
 }
 
-JsonTree parse_json(std::string_view text) {
+std::size_t count_json_items(std::string_view text, std::size_t most) {
+  std::size_t count = 0;
+  for (const char c : text) {
+    count += static_cast<std::size_t>(c == ',' || c == '[' || c == '{');
+    if (count > most) break;
+  }
+  require_few_enough(count, most, "list items");
+  return count;
+}
+
+JsonTree parse_json(std::string_view text, std::size_t most_items) {
   if (text.size() >= std::numeric_limits<std::uint32_t>::max()) {
     throw BadInput{"the JSON is past the limit of 4 GiB"};
   }
   JsonTree tree;
+  tree.nodes.reserve(count_json_items(text, most_items) + 1);
   TreeBuilder builder{text, tree};
   Json::sax_parse(text.begin(), text.end(), &builder, Json::input_format_t::json, /*strict=*/true,
                   /*ignore_comments=*/true);

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "locus/core/limits.hpp"
+
 // All that locus asks of nlohmann/json, which is slow to compile and so stays in one source file.
 // Formats use json_reader.hpp and json_writer.hpp.
 
@@ -40,8 +42,12 @@ struct JsonTree {
 };
 
 /// Allows comments and a byte order mark. Throws BadInput for bad syntax, with line and column,
-/// for a repeated key and for nesting past the limit.
-JsonTree parse_json(std::string_view text);
+/// for a repeated key and past a limit.
+JsonTree parse_json(std::string_view text, std::size_t most_items = limits::json_items);
+
+/// The commas and opening brackets, of which each value but the root needs one. Throws BadInput
+/// past `most`, far sooner than the parser could.
+std::size_t count_json_items(std::string_view text, std::size_t most);
 
 /// With its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string escape_json(std::string_view text);

@@ -83,7 +83,8 @@ class JsonValue {
 /// Owns what its values point to. See parse_json for what it refuses.
 class JsonDocument {
  public:
-  explicit JsonDocument(std::string_view text) : tree_{parse_json(text)} {}
+  explicit JsonDocument(std::string_view text, std::size_t most_items = limits::json_items)
+      : tree_{parse_json(text, most_items)} {}
 
   JsonValue root() const& { return {tree_, 0}; }
   JsonValue root() && = delete;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/source_text.hpp"
 #include "formats/topology_json.hpp"
 
 namespace locus {
@@ -165,6 +166,10 @@ NodeFacts processors_of(const JsonValue& root) {
   read(system, "allowed_memory_nodes", facts.allowed_memory, &JsonValue::numa_nodes);
   read(system, "cpu_model", facts.cpu_model, &JsonValue::string);
   read(system, "cpu_quota", facts.cpu_quota, &JsonValue::number);
+  for (const std::string_view key : {"cores", "l3_caches", "packages", "numa_nodes"}) {
+    require_few_enough(root.items_of(key).size(),
+                       key == "numa_nodes" ? limits::numa_nodes : limits::cpus, key);
+  }
   read_each(root, "cores", facts.cores, &JsonValue::cpus);
   read_each(root, "l3_caches", facts.l3s, &JsonValue::cpus);
   read_each(root, "packages", facts.packages, package_of);

@@ -53,7 +53,9 @@ Topology parse_topology(std::string_view text) {
   require_text(text, limits::topology_file_bytes);
   const auto markup = markup_in(text);
   // A matrix from a bug report can stand between HTML tags.
-  if (!markup || text.find("CPU Affinity") != std::string_view::npos) {
+  const bool has_title = text.find("CPU Affinity") != std::string_view::npos;
+  if (has_title && !markup) require_text(text, limits::matrix_text_bytes);
+  if ((has_title || !markup) && text.size() <= limits::matrix_text_bytes) {
     if (const auto matrix = parse_smi_matrix(text)) return Topology{facts_of(*matrix)};
   }
   if (markup) return trim(*markup).starts_with('<') ? from_xml(*markup) : from_json(*markup);

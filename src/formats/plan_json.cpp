@@ -54,13 +54,23 @@ Enforcement read_enforcement(const JsonValue& root) {
   return enforcement;
 }
 
+/// Parsing so many ranks would take seconds.
+void refuse_huge_plan(std::string_view text) {
+  count_json_items(text, limits::plan_items);
+  constexpr std::string_view key = "\"rank\"";
+  std::size_t ranks = 0;
+  for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + key.size()))
+    require_few_enough(++ranks, limits::ranks, "ranks");
+}
+
 }  // namespace
 
 Plan parse_plan(std::string_view text) {
   require_text(text, limits::plan_file_bytes);
+  refuse_huge_plan(text);
   const auto markup = markup_in(text);
   if (!markup) throw BadInput{"this is not JSON; write a plan with `locus plan --format json`"};
-  const JsonDocument document{*markup};
+  const JsonDocument document{*markup, limits::plan_items};
   const JsonValue root = document.root();
   if (!root.is_object() || root.items_of("ranks").empty()) {
     throw BadInput{

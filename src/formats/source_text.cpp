@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "locus/core/error.hpp"
+#include "locus/core/limits.hpp"
 
 namespace locus {
 namespace {
@@ -46,8 +47,16 @@ void require_text(std::string_view text, std::size_t most_bytes) {
   }
 }
 
+void require_few_enough(std::size_t count, std::size_t most, std::string_view what) {
+  if (count <= most) return;
+  throw BadInput{
+      fmt::format("it is past the limit of {} {}; check that it is the right file", most, what)};
+}
+
 void for_each_line(std::string_view text, const std::function<void(std::string_view)>& take) {
   text = without_byte_order_mark(text);
+  for (const char end : {'\n', '\r'})
+    require_few_enough(std::ranges::count(text, end), limits::lines, "lines");
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line{
         text.begin(), std::ranges::find_if(text, [](char c) { return c == '\r' || c == '\n'; })};

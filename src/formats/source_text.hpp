@@ -21,6 +21,9 @@ std::string cut_short(std::string_view text, std::string_view language);
 /// Throws BadInput for a text that is empty, past the limit, or not UTF-8 or ASCII.
 void require_text(std::string_view text, std::size_t most_bytes);
 
+/// Throws BadInput if a file has more than `most` of `what`.
+void require_few_enough(std::size_t count, std::size_t most, std::string_view what);
+
 /// Calls `take` with each line, without a byte order mark or its line end. A BadInput from it is
 /// given the line's number.
 void for_each_line(std::string_view text, const std::function<void(std::string_view)>& take);

@@ -49,8 +49,12 @@ std::optional<NumaId> numa_node_of(const JsonValue& device) {
 std::string unusable_of(const JsonValue& device) {
   const auto mark = device.find("unusable");
   if (!mark) return "";
-  if (mark->is_string()) return mark->string();
-  return mark->boolean() ? "marked as unusable" : "";
+  if (!mark->is_string()) return mark->boolean() ? "marked as unusable" : "";
+  for (const std::string_view denial : {"false", "no", "off", "0", "none", "null"}) {
+    if (equal_ignoring_case(trim(mark->string()), denial))
+      mark->expected("a reason, or true or false without quotes");
+  }
+  return mark->string();
 }
 
 std::vector<JsonValue> devices_of(const JsonValue& root, std::string_view key) {

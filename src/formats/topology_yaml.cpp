@@ -197,7 +197,7 @@ std::vector<unsigned> block_sizes_in(YamlDocument& yaml, YamlDocument::Node bloc
 }  // namespace
 
 Fabric parse_topology_yaml(std::string_view text) {
-  require_text(text, limits::topology_file_bytes);
+  require_text(text, limits::yaml_file_bytes);
   YamlDocument yaml{from_yaml_list(text)};
   FabricFacts facts;
   const auto* topology = choose_topology(yaml, facts.warnings);

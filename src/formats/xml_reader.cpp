@@ -1,5 +1,6 @@
 #include "formats/xml_reader.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -23,6 +24,7 @@ struct DepthCheck : pugi::xml_tree_walker {
 }  // namespace
 
 XmlDocument::XmlDocument(std::string_view text) : text_{text} {
+  require_few_enough(std::ranges::count(text, '<'), limits::xml_tags, "XML tags");
   const pugi::xml_parse_result result =
       document_.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!result) {

@@ -53,6 +53,7 @@ class HistoryReader {
       }
     } catch (const BadInput& error) {
       if (damaged_++ == 0) first_damage_ = fmt::format("line {}: {}", line_number_, error.what());
+      require_few_enough(damaged_, limits::damaged_journal_lines, "unreadable lines");
       return;
     }
     require_known_version(document->root());
@@ -106,7 +107,7 @@ class HistoryReader {
 
 TaskHistory parse_task_history(std::string_view text, const std::optional<std::string>& host) {
   // A crash of the machine can leave NUL bytes among the later records.
-  require_text(text.substr(0, text.find('}')), most_timeline_bytes);
+  require_text(text.substr(0, text.find('}')), limits::timeline_file_bytes);
   HistoryReader reader{host};
   for_each_line(text, [&](std::string_view line) { reader.take(line); });
   return std::move(reader).finish();

@@ -11,8 +11,6 @@
 
 namespace locus {
 
-inline constexpr std::size_t most_timeline_bytes = std::size_t{1} << 30U;
-
 /// What a timeline needs of the results of `locus tasks`.
 struct TaskHistory {
   struct Run {

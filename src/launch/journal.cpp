@@ -63,7 +63,11 @@ void Journal::read_records() {
         require_header(line);
         resumed_ = true;
       } else if (!trim(line).empty() && !take_record(line)) {
-        ++damaged_;
+        if (++damaged_ > limits::damaged_journal_lines) {
+          refuse(
+              fmt::format("it is past the limit of {} unreadable lines; give --journal a new name",
+                          limits::damaged_journal_lines));
+        }
       }
       size_ += static_cast<off_t>(line.size() + 1);
       line.clear();

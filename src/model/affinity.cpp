@@ -119,11 +119,16 @@ NicList nearest_nics(const Topology& topology, const NicList& nics, const Attach
 }
 
 NicList nearest_nics(const Topology& topology, const NicList& nics, const CpuSet& cpus) {
+  return NicsNearCpus{topology, nics}.nearest(cpus);
+}
+
+NicList NicsNearCpus::nearest(const CpuSet& cpus) {
   // CPUs of several nodes need the NICs of each, whether or not one of them shares an L3.
   const PathKind floor =
-      topology.numa_nodes_of(cpus).size() > 1 ? PathKind::numa_node : PathKind::l3;
-  return nearest_and_fastest(nics, [&](const Nic& nic) {
-    return std::max(floor, paths_from(topology, cpus, nic.at).least);
+      topology_->numa_nodes_of(cpus).size() > 1 ? PathKind::numa_node : PathKind::l3;
+  return nearest_and_fastest(*nics_, [&](const Nic& nic) {
+    const DeviceReach& reach = reaches_.try_emplace(&nic, *topology_, nic.at).first->second;
+    return std::max(floor, reach.paths_from(cpus).least);
   });
 }
 

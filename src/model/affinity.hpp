@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "locus/model/distance.hpp"
 #include "locus/model/topology.hpp"
+#include "model/device_reach.hpp"
 
 // What belongs to a GPU or to a set of CPUs, before any rank competes for it.
 
@@ -28,6 +30,19 @@ std::optional<double> rate_gbps(const Nic& nic);
 /// The nearest of `nics`, less those known to be slower than another of them.
 NicList nearest_nics(const Topology& topology, const NicList& nics, const Attachment& device);
 NicList nearest_nics(const Topology& topology, const NicList& nics, const CpuSet& cpus);
+
+/// nearest_nics() for many sets of CPUs.
+class NicsNearCpus {
+ public:
+  NicsNearCpus(const Topology& topology, const NicList& nics)
+      : topology_{&topology}, nics_{&nics} {}
+  NicList nearest(const CpuSet& cpus);
+
+ private:
+  const Topology* topology_;
+  const NicList* nics_;
+  std::map<const Nic*, DeviceReach> reaches_;
+};
 
 /// The GPU's pinned NICs that are among `usable`; failing that, the nearest of `fabric`.
 NicList nics_for(const Topology& topology, const Gpu& gpu, const NicList& usable,

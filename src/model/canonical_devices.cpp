@@ -28,7 +28,7 @@ void complete_locality(Attachment& at, const NodeFacts& facts) {
   }
 }
 
-void require_few_enough(std::size_t count, std::string_view what) {
+void require_few_devices(std::size_t count, std::string_view what) {
   if (count <= limits::devices) return;
   throw BadInput{fmt::format("{} {} are past the limit of {}", count, what, limits::devices)};
 }
@@ -64,7 +64,7 @@ std::string_view obstacle_of(const Nic& nic) {
 }
 
 void order_nics(NodeFacts& facts) {
-  require_few_enough(facts.nics.size(), "NICs");
+  require_few_devices(facts.nics.size(), "NICs");
   std::set<std::string> names;
   for (Nic& nic : facts.nics) {
     require_no_nul(nic);
@@ -107,7 +107,7 @@ void check_pins(const Gpu& gpu, const NodeFacts& facts) {
 
 /// Returns the new id of each old position.
 std::vector<GpuId> order_gpus(NodeFacts& facts) {
-  require_few_enough(facts.gpus.size(), "GPUs");
+  require_few_devices(facts.gpus.size(), "GPUs");
   std::vector<Gpu> given = std::move(facts.gpus);
   // GPUs without an address come last, in the source's order.
   const auto key = [&](std::size_t position) {
@@ -153,6 +153,10 @@ void order_links(std::vector<GpuLink>& links, const std::vector<GpuId>& ids) {
 }  // namespace
 
 void order_devices(NodeFacts& facts) {
+  if (facts.gpus.size() * facts.nics.size() > limits::gpu_nic_pairs) {
+    throw BadInput{fmt::format("{} GPUs and {} NICs are past the limit of {} pairs",
+                               facts.gpus.size(), facts.nics.size(), limits::gpu_nic_pairs)};
+  }
   order_nics(facts);
   order_links(facts.gpu_links, order_gpus(facts));
 }

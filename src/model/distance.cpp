@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/device_reach.hpp"
+
 namespace locus {
 namespace {
 
@@ -10,6 +12,7 @@ template <class Holder>
 CpuSet widen(const CpuSet& cpus, const std::vector<Holder>& holders) {
   CpuSet wide = cpus;
   for (const Holder& holder : holders) {
+    if (holder.cpus == cpus) return cpus;  // holders are disjoint
     if (holder.cpus.intersects(cpus)) wide |= holder.cpus;
   }
   return wide;
@@ -36,7 +39,7 @@ Path path_between(const Topology& topology, const Attachment& a, const Attachmen
   return {one_package ? PathKind::package : PathKind::system};
 }
 
-PathRange paths_from(const Topology& topology, const CpuSet& cpus, const Attachment& device) {
+DeviceReach::DeviceReach(const Topology& topology, const Attachment& device) {
   const CpuSet nodes = widen(device.cpus, topology.numa_nodes());
   const CpuSet packages = widen(nodes, topology.packages());
   // A device that is "local" to many nodes or packages is no nearer to any than they are to each
@@ -45,15 +48,22 @@ PathRange paths_from(const Topology& topology, const CpuSet& cpus, const Attachm
   const bool in_one_package = std::ranges::any_of(
       topology.packages(), [&](const Package& package) { return package.cpus == packages; });
 
+  if (in_one_package) rings_.emplace_back(PathKind::package, packages);
+  if (in_one_node) rings_.emplace_back(PathKind::numa_node, nodes);
+  if (in_one_node && device.cpus != nodes) rings_.emplace_back(PathKind::l3, device.cpus);
+}
+
+PathRange DeviceReach::paths_from(const CpuSet& cpus) const {
   PathRange range;
-  const auto consider = [&](PathKind kind, const CpuSet& reach) {
+  for (const auto& [kind, reach] : rings_) {
     if (reach.intersects(cpus)) range.least = kind;
     if (!cpus.empty() && reach.contains(cpus)) range.greatest = kind;
-  };
-  if (in_one_package) consider(PathKind::package, packages);
-  if (in_one_node) consider(PathKind::numa_node, nodes);
-  if (in_one_node && device.cpus != nodes) consider(PathKind::l3, device.cpus);
+  }
   return range;
+}
+
+PathRange paths_from(const Topology& topology, const CpuSet& cpus, const Attachment& device) {
+  return DeviceReach{topology, device}.paths_from(cpus);
 }
 
 unsigned numa_distance(const Topology& topology, const NumaNode& from, const NumaNode& to) {

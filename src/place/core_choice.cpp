@@ -98,8 +98,8 @@ class CoreDivider {
 
   /// One cell each, evenly over cells and packages; neighbouring ranks share one.
   void spread(const Indices& ranks, const Indices& cells) {
-    std::map<std::size_t, std::size_t> added;
-    std::map<std::size_t, std::size_t> per_package;
+    Indices added(pool_.cells.size());
+    Indices per_package(topology_.packages().size() + 1);
     for (std::size_t count = 0; count < ranks.size(); ++count) {
       const std::size_t best = std::ranges::min(cells, {}, [&](std::size_t cell) {
         const std::size_t load = residents_[cell].size() + added[cell];
@@ -110,8 +110,8 @@ class CoreDivider {
       ++per_package[pool_.cells[best].package];
     }
     auto rank = ranks.begin();
-    for (const auto& [cell, count] : added) {
-      for (std::size_t index = 0; index < count; ++index, ++rank) {
+    for (const std::size_t cell : cells) {
+      for (std::size_t index = 0; index < added[cell]; ++index, ++rank) {
         homes_[*rank] = {cell};
         residents_[cell].push_back(*rank);
       }

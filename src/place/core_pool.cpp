@@ -65,8 +65,9 @@ std::vector<CpuSet> cores_or_guess(const Topology& topology) {
 }
 
 std::size_t cores_in(const Topology& topology, const CpuSet& cpus) {
-  return std::ranges::count_if(cores_or_guess(topology),
-                               [&](const CpuSet& core) { return core.intersects(cpus); });
+  const auto is_in = [&](const CpuSet& core) { return core.intersects(cpus); };
+  return topology.cores().empty() ? std::ranges::count_if(cores_or_guess(topology), is_in)
+                                  : std::ranges::count_if(topology.cores(), is_in);
 }
 
 CorePool::CorePool(const Topology& topology, const CpuSet& usable, Domain domain,

@@ -1,6 +1,7 @@
 #include "locus/place/nic_choice.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -10,6 +11,7 @@
 #include "locus/core/error.hpp"
 #include "locus/model/visibility.hpp"
 #include "model/device_names.hpp"
+#include "model/device_reach.hpp"
 #include "place/nic_chooser.hpp"
 
 namespace locus {
@@ -75,40 +77,51 @@ NicList for_cpus(const Topology& topology, const NicChooser& chooser, const NicQ
   return nics;
 }
 
-/// How many of the other packages' NUMA distances to the device are smaller than that of `cpus`.
-unsigned remoteness(const Topology& topology, const CpuSet& cpus, const Attachment& at) {
-  const NumaNode* home = at.numa_node ? topology.find_numa_node(*at.numa_node) : nullptr;
-  if (!home) return 0;
-  std::set<unsigned> distances;
-  unsigned own = 0;
-  for (const NumaNode& node : topology.numa_nodes()) {
-    if (node.cpus.empty() || paths_from(topology, node.cpus, at).least != PathKind::system)
-      continue;
-    distances.insert(numa_distance(topology, node, *home));
-    if (node.cpus.intersects(cpus)) own = numa_distance(topology, node, *home);
+/// The firmware's distances to a device from the NUMA nodes of other packages.
+class RemoteNodes {
+ public:
+  RemoteNodes(const Topology& topology, const Attachment& at, const DeviceReach& reach) {
+    const NumaNode* home = at.numa_node ? topology.find_numa_node(*at.numa_node) : nullptr;
+    if (!home) return;
+    for (const NumaNode& node : topology.numa_nodes()) {
+      if (node.cpus.empty() || reach.paths_from(node.cpus).least != PathKind::system) continue;
+      distances_.insert(by_node_[node.id] = numa_distance(topology, node, *home));
+    }
   }
-  return static_cast<unsigned>(std::distance(distances.begin(), distances.lower_bound(own)));
-}
+
+  /// How many of them are smaller than this node's.
+  unsigned remoteness(NumaId node) const {
+    const auto own = by_node_.find(node);
+    if (own == by_node_.end()) return 0;
+    return static_cast<unsigned>(std::distance(distances_.begin(), distances_.find(own->second)));
+  }
+
+ private:
+  std::map<NumaId, unsigned> by_node_;
+  std::set<unsigned> distances_;
+};
 
 void measure(const Topology& topology, const CpuSet& cpus, const Attachment& at,
              DeviceDistance& device) {
   device.address = at.address;
   if (at.cpus.empty() || cpus.empty()) return;
+  const DeviceReach reach{topology, at};
+  const RemoteNodes remote{topology, at, reach};
   std::set<unsigned> values;
-  const auto add = [&](const CpuSet& part) {
+  const auto add = [&](const CpuSet& part, unsigned remoteness) {
     if (part.empty()) return;
-    const PathRange paths = paths_from(topology, part, at);
+    const PathRange paths = reach.paths_from(part);
     for (const PathKind kind : {paths.least, paths.greatest}) {
       const unsigned level = static_cast<unsigned>(kind) - static_cast<unsigned>(PathKind::l3) + 1;
-      values.insert(level + (kind == PathKind::system ? remoteness(topology, part, at) : 0));
+      values.insert(level + (kind == PathKind::system ? remoteness : 0));
     }
   };
   CpuSet rest = cpus;
   for (const NumaNode& node : topology.numa_nodes()) {
-    add(cpus & node.cpus);
+    add(cpus & node.cpus, remote.remoteness(node.id));
     rest = rest - node.cpus;
   }
-  add(rest);
+  add(rest, 0);
   device.least = static_cast<std::uint16_t>(*values.begin());
   device.greatest = static_cast<std::uint16_t>(*values.rbegin());
 }

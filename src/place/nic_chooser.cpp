@@ -68,6 +68,7 @@ NicList NicChooser::near_any_gpu() const {
 std::vector<NicList> NicChooser::divide(const std::vector<RankPlan>& ranks) const {
   std::vector<NicClaim> claims;
   std::vector<std::size_t> claimants;
+  NicsNearCpus near_cpus{*topology_, fabric_};
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     const auto first = std::ssize(claims);
     // A rank's GPUs that have the same choice need only one NIC between them.
@@ -82,7 +83,7 @@ std::vector<NicList> NicChooser::divide(const std::vector<RankPlan>& ranks) cons
       }
     }
     if (ranks[rank].gpus.empty()) {
-      const NicList nearest = nearest_nics(*topology_, fabric_, ranks[rank].cpus);
+      const NicList nearest = near_cpus.nearest(ranks[rank].cpus);
       claims.push_back({nearest, nearest});
     }
     claimants.resize(claims.size(), rank);

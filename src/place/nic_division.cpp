@@ -1,18 +1,38 @@
 #include "place/nic_division.hpp"
 
 #include <algorithm>
+#include <list>
 #include <map>
-#include <numeric>
+#include <set>
 
 namespace locus {
 namespace {
 
-bool holds(const NicList& nics, const Nic* nic) {
-  return std::ranges::find(nics, nic) != nics.end();
-}
+/// The claims that a NIC serves. Those with equal candidates share a queue, as a search need try
+/// only one of them.
+struct Served {
+  std::vector<std::list<std::size_t>> queues;
+  std::size_t count = 0;
 
-/// The claims that each NIC serves.
-using Load = std::map<const Nic*, std::vector<std::size_t>>;
+  void add(const std::vector<NicClaim>& claims, std::size_t claim) {
+    const auto alike = std::ranges::find_if(queues, [&](const auto& queue) {
+      return claims[queue.front()].candidates == claims[claim].candidates;
+    });
+    (alike == queues.end() ? queues.emplace_back() : *alike).push_back(claim);
+    ++count;
+  }
+
+  /// The claim is the first of its queue.
+  void remove(std::size_t claim) {
+    const auto own =
+        std::ranges::find_if(queues, [&](const auto& queue) { return queue.front() == claim; });
+    own->pop_front();
+    if (own->empty()) queues.erase(own);
+    --count;
+  }
+};
+
+using Load = std::map<const Nic*, Served>;
 
 /// Gives the claim one NIC. If moving a chain of earlier claims reaches a NIC that serves fewer
 /// than any of its own candidates, they are moved. That keeps the load optimal at every step.
@@ -23,32 +43,29 @@ void add_claim(const std::vector<NicClaim>& claims, std::size_t added, Load& loa
     std::size_t previous;  ///< the step that it would leave
   };
   std::vector<Step> steps;
-  NicList seen;
+  std::set<const Nic*> seen;
+  std::set<NicList> searched{claims[added].candidates};
   const auto reach = [&](const NicList& nics, std::size_t claim, std::size_t previous) {
     for (const Nic* nic : nics) {
-      if (holds(seen, nic)) continue;
-      seen.push_back(nic);
-      steps.push_back({nic, claim, previous});
+      if (seen.insert(nic).second) steps.push_back({nic, claim, previous});
     }
   };
   reach(claims[added].favourites, added, 0);
   reach(claims[added].candidates, added, 0);
   std::size_t best = 0;
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    const std::vector<std::size_t>& served = load[steps[step].nic];
-    if (served.size() < load[steps[best].nic].size()) best = step;
-    if (served.empty()) break;
-    const NicList* last = nullptr;
-    for (const std::size_t claim : served) {
-      if (last && *last == claims[claim].candidates) continue;
-      last = &claims[claim].candidates;
-      reach(*last, claim, step);
+    const Served& served = load[steps[step].nic];
+    if (served.count < load[steps[best].nic].count) best = step;
+    if (served.count == 0) break;
+    for (const auto& queue : served.queues) {
+      const NicList& candidates = claims[queue.front()].candidates;
+      if (searched.insert(candidates).second) reach(candidates, queue.front(), step);
     }
   }
   for (Step step = steps[best];; step = steps[step.previous]) {
-    load[step.nic].push_back(step.claim);
+    load[step.nic].add(claims, step.claim);
     if (step.claim == added) return;
-    std::erase(load[steps[step.previous].nic], step.claim);
+    load[steps[step.previous].nic].remove(step.claim);
   }
 }
 
@@ -63,10 +80,12 @@ std::vector<NicList> divide_nics(const std::vector<NicClaim>& claims) {
   }
   std::vector<NicList> given(claims.size());
   for (const auto& [nic, served] : load) {
-    for (const std::size_t claim : served) given[claim].push_back(nic);
+    for (const auto& queue : served.queues) {
+      for (const std::size_t claim : queue) given[claim].push_back(nic);
+    }
   }
   for (const auto& [nic, wanting] : admirers) {
-    if (!load[nic].empty()) continue;
+    if (load[nic].count != 0) continue;
     given[std::ranges::min(wanting, {}, [&](std::size_t claim) { return given[claim].size(); })]
         .push_back(nic);
   }
