@@ -68,19 +68,37 @@ void note_empty_nodes(const FileTree& tree, std::vector<NumaNode>& nodes) {
   }
 }
 
+/// Every CPU has a node, so those that none lists belong to the nodes whose lists are unreadable.
+void place_stray_cpus(const std::vector<std::size_t>& unread, NodeFacts& facts) {
+  if (unread.empty()) return;
+  CpuSet stray = facts.cpus;
+  for (const NumaNode& node : facts.numa_nodes) stray = stray - node.cpus;
+  if (unread.size() == 1) {
+    facts.numa_nodes[unread.front()].cpus = stray;
+  } else if (!stray.empty()) {
+    facts.warnings.push_back(
+        fmt::format("/{} does not tell the NUMA node of CPUs {}, so ranks may lie far from their "
+                    "memory and devices",
+                    nodes_folder, stray.to_list()));
+  }
+}
+
 }  // namespace
 
 void read_numa_nodes(const FileTree& tree, NodeFacts& facts) {
   std::vector<NumaNode>& nodes = facts.numa_nodes;
   const std::vector<unsigned> ids = list_numbered(tree, nodes_folder, "node");
+  std::vector<std::size_t> unread;
   for (const unsigned id : ids) {
     NumaNode& node = nodes.emplace_back(NumaNode{.id = NumaId{id}});
-    node.cpus = read_cpu_set(tree, node_path(node.id, "cpulist"), node_path(node.id, "cpumap"))
-                    .value_or(CpuSet{}) &
-                facts.cpus;
+    const auto cpus =
+        read_cpu_set(tree, node_path(node.id, "cpulist"), node_path(node.id, "cpumap"));
+    if (!cpus) unread.push_back(nodes.size() - 1);
+    node.cpus = cpus.value_or(CpuSet{}) & facts.cpus;
     node.memory_bytes = read_memory_bytes(tree, node_path(node.id, "meminfo"));
     node.distances = read_distances(tree, node.id, ids);
   }
+  place_stray_cpus(unread, facts);
   note_empty_nodes(tree, nodes);
   for (NumaNode& node : nodes) {
     if (node.cpus.empty()) node.near_cpus = read_initiators(tree, node.id, nodes);
