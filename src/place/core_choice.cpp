@@ -221,14 +221,16 @@ class CoreDivider {
       std::ranges::stable_sort(order, {}, [&](std::size_t core) {
         return std::pair{distances[pool_.cores[core].cell], owners[core].size()};
       });
+      std::vector<bool> is_own(pool_.cores.size());
+      for (const std::size_t core : grants_[rank].cores) is_own[core] = true;
       for (const std::size_t core : order) {
-        if (grants_[rank].cores.size() < need_) try_to_take(core, rank, owners[core]);
+        if (!is_own[core] && grants_[rank].cores.size() < need_)
+          try_to_take(core, rank, owners[core]);
       }
     }
   }
 
   void try_to_take(std::size_t core, std::size_t rank, Indices& owners) {
-    if (std::ranges::find(owners, rank) != owners.end()) return;
     if (layers_ == 1 && !owners.empty()) {
       Indices& theirs = grants_[owners.front()].cores;
       if (theirs.size() <= need_) return;
