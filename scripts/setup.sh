@@ -11,8 +11,10 @@ test_library_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 # shellcheck disable=SC2034
 test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd hwloc-nox
     libhwloc-dev)
-# shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine numactl time)
+# shellcheck disable=SC2034
+lint_packages=("${bench_packages[@]}" clang-format-22 clang-tidy-22 libopenmpi-dev python3-dev
+    shellcheck jq)
 venv=$PWD/build/venv
 
 say() { printf '\n== %s\n' "$*" >&2; }
@@ -21,7 +23,7 @@ die() { echo "${0##*/}: $*" >&2; exit 1; }
 # Installs those of the Debian packages that are missing.
 install_packages() {
     command -v dpkg-query >/dev/null ||
-        die "this script needs Debian or Ubuntu; elsewhere, see docs/development.md"
+        die "this script needs Debian or Ubuntu; elsewhere, see docs/install.md"
     local package missing=() sudo=()
     for package; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
