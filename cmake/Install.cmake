@@ -44,7 +44,7 @@ endif()
 
 configure_package_config_file(${packaging}/locusConfig.cmake.in locusConfig.cmake
                               INSTALL_DESTINATION ${config_folder} NO_SET_AND_CHECK_MACRO)
-write_basic_package_version_file(locusConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(locusConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/locusConfig.cmake ${PROJECT_BINARY_DIR}/locusConfigVersion.cmake
         DESTINATION ${config_folder})
 
