@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import allocator, discovery, groups, launch, pictures, tasks
+from benchmarks import allocator, discovery, groups, launch, pictures, scale, tasks
 from benchmarks.measure import BenchError, Result, Setup
 
 BENCHMARKS: dict[str, Callable[[Setup], Iterable[Result]]] = {
@@ -15,6 +15,7 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterable[Result]]] = {
     "groups": groups.run,
     "tasks": tasks.run,
     "pictures": pictures.run,
+    "scale": scale.run,
 }
 
 
