@@ -49,9 +49,10 @@ _locus() {
     local locus=${1/#\~\//$HOME/} words current typed commands command help placeholder at
     COMPREPLY=()
     # Bash breaks words at : and = too, and replaces only the part after them.
-    read -ra words <<<"${COMP_LINE:0:COMP_POINT}."
+    # shellcheck disable=SC2162 # a backslash keeps a blank inside its word
+    read -a words <<<"${COMP_LINE:0:COMP_POINT}."
     current=${words[-1]%.}
-    typed=${current%"$2"}
+    typed=${current%"${2//\\/}"}
     unset 'words[-1]'
     if [[ $current == --*=* ]]; then
         words+=("${current%%=*}")
