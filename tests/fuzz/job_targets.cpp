@@ -11,6 +11,7 @@
 #include "inspect/timeline.hpp"
 #include "launch/journal.hpp"
 #include "launch/own_row.hpp"
+#include "launch/task_folder.hpp"
 #include "launch/task_input.hpp"
 #include "launch/task_pool.hpp"
 #include "launch/task_simulation.hpp"
@@ -76,15 +77,22 @@ void resume(std::string_view input) {
 
 void timeline(std::string_view input) { to_svg(parse_task_history(input, std::nullopt)); }
 
-}  // namespace
-
-void plan(std::string_view input) {
+void plan_file(std::string_view input) {
   const Plan saved = parse_plan(input);
   exercise_plan(saved);
   const Topology& node = small_node();
   succeeds([&] { locate(saved, [&](std::string_view) -> const Topology& { return node; }); });
   succeeds([&] { take_own_row({node, {}, {.local_size = 2}, node.facts().cpus}, saved); });
 }
+
+void packed_task(std::string_view input) {
+  const PlacedTask placed = unpack_task(input);
+  pack_task(placed.task, placed.plan);
+}
+
+}  // namespace
+
+void plan(std::string_view input) { try_each(input, {plan_file, packed_task}); }
 
 void rv1(std::string_view input) {
   const ResourceSet resources = parse_rv1(input);
