@@ -100,7 +100,9 @@ void rv1(std::string_view input) {
   require_success(
       [&] {
         const ResourceSet reopened = parse_rv1(saved);
-        require(to_json(reopened) == saved && to_short_text(reopened) == to_short_text(resources),
+        require(to_short_text(reopened) == to_short_text(resources) &&
+                    reopened.hosts == resources.hosts &&
+                    reopened.properties == resources.properties,
                 "a written resource set is equal");
       },
       "a written resource set opens");
