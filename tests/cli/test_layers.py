@@ -1,4 +1,4 @@
-"""scripts/check-layers on small trees."""
+"""scripts/check_layers.py on small trees."""
 
 import shutil
 import subprocess
@@ -27,6 +27,8 @@ def test_an_include_against_the_layers_is_named(tmp_path, name, include, fault):
     shutil.copy(ROOT / "docs/architecture.md", tmp_path / "docs")
     (tmp_path / name).parent.mkdir(parents=True)
     (tmp_path / name).write_text(f"#include {include}\n")
-    done = subprocess.run([ROOT / "scripts/check-layers", tmp_path], capture_output=True, text=True)
+    done = subprocess.run(
+        [ROOT / "scripts/check_layers.py", tmp_path], capture_output=True, text=True
+    )
     assert done.returncode == bool(fault)
     assert fault in done.stderr
