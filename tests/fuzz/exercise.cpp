@@ -126,7 +126,9 @@ const Topology& small_node() {
 void exercise_node(const check::Node& node) {
   const Topology& topology = node.topology;
   save_and_reopen(topology);
-  export_and_reopen(topology, to_hwloc_xml);
+  // hwloc's file holds a mask for each CPU, so its size is the square of their number.
+  constexpr std::size_t most_exported_cpus = 4096;
+  if (topology.cpus().size() <= most_exported_cpus) export_and_reopen(topology, to_hwloc_xml);
   export_and_reopen(topology, to_nccl_xml);
   plan_and_draw(topology);
   signature_of(topology);
