@@ -57,7 +57,8 @@ struct locus_plan : Pinned {
 locus_status locus_make_plan(const locus_topology* topology, int ranks, const char* const* options,
                              char* const* environment, locus_plan** plan) {
   return produce(plan, [&] {
-    PlanRequest request = plan_request_from(options);
+    PlanRequest request;
+    read_options(options, options_of(request));
     request.ranks = optional_number(ranks, 1, limits::ranks_per_node, "the number of ranks");
     return new locus_plan{make_plan(node_of(topology), request, environment_from(environment))};
   });
