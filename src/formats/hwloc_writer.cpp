@@ -176,6 +176,11 @@ ExportedFile to_hwloc_xml(const Topology& topology) {
         "the source names no CPUs, and hwloc needs at least one; use --format json, or run "
         "`locus discover --format hwloc` on that node"};
   }
+  if (topology.cpus().last().value >= limits::hwloc_export_cpus) {
+    throw Unsatisfiable{
+        fmt::format("hwloc's XML is written up to the limit of {} CPUs; use --format json",
+                    limits::hwloc_export_cpus)};
+  }
   Export file{topology};
   std::vector<std::string> warnings;
   export_matrices(topology, export_devices(topology, file, warnings), file, warnings);

@@ -55,6 +55,7 @@ class TreeBuilder {
     const std::uint32_t object = open_.back();
     end_array();
     std::vector<std::uint32_t> members = tree_.children_of(object);
+    require_few_enough(members.size(), limits::json_keys, "keys in one object");
     const auto key_of = [&](std::uint32_t member) { return tree_.view(tree_.nodes[member].key); };
     std::ranges::sort(members, {}, key_of);
     const auto twin = std::ranges::adjacent_find(members, {}, key_of);

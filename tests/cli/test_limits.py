@@ -45,6 +45,7 @@ def test_a_file_without_end(locus):
 JOURNAL = '{"format_version": 1, "kind": "locus tasks journal"}\n'
 CONTENTS = {
     "4194304 list items": ("show --from", lambda: '{"a":[' + "," * 4 * MIB),
+    "65536 keys": ("show --from", lambda: json.dumps(dict.fromkeys(range(65537)))),
     "1048576 XML tags": ("show --from", lambda: "<" * (MIB + 1)),
     "8388608 lines": ("plan --hostfile", lambda: "a" + "\n" * (8 * MIB + 1) + "a"),
     "2 MiB": ("show --from", lambda: "GPU0 CPU Affinity" + "x" * 2 * MIB),
@@ -62,6 +63,12 @@ CONTENTS = {
 def test_content_past_a_limit(locus, limit):
     command, text = CONTENTS[limit]
     assert f"limit of {limit}" in locus.refusal(2, *command.split(), locus.file("big", text()))
+
+
+def test_too_many_cpus_for_hwloc(locus):
+    text = node(system={"cpulist": "0-8192"})
+    message = locus.refusal(1, "discover", "--format", "hwloc", "--from", "-", stdin=text)
+    assert "limit of 8192 CPUs" in message
 
 
 def test_yaml_past_its_size(locus):

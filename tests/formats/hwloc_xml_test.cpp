@@ -125,7 +125,7 @@ TEST(HwlocXml, ReadsVersionOne) {
 
 TEST(HwlocXml, CountsAGpuOnceHoweverManyRuntimesListIt) {
   const std::string runtimes =
-      os_device("cuda3", 5) + os_device("opencl0d3", 5) +
+      os_device("cuda0", 5) + os_device("opencl0d0", 5) +
       os_device("nvml0", 1, info("GPUModel", "A100") + info("NVIDIAUUID", "GPU-1"));
   const Gpu expected{.name = "A100",
                      .uuid = "GPU-1",
