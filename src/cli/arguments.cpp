@@ -16,13 +16,16 @@
 namespace locus::cli {
 namespace {
 
+bool names_a_file(const CLI::Option& option) {
+  const std::string kind = option.get_type_name();
+  return option.get_positional() || kind == "FILE" || kind == "SOURCE";
+}
+
 void refuse_output_over_input(const CLI::App& app) {
   const CLI::Option* output = app.get_option_no_throw("--output");
   if (!output || output->count() == 0) return;
   for (const CLI::Option* option : app.get_options()) {
-    const std::string kind = option->get_type_name();
-    if (option == output || !(option->get_positional() || kind == "FILE" || kind == "SOURCE"))
-      continue;
+    if (option == output || !names_a_file(*option)) continue;
     for (const std::string& path : option->results()) {
       std::error_code absent;
       if (std::filesystem::is_regular_file(path, absent) &&
@@ -36,8 +39,31 @@ void refuse_output_over_input(const CLI::App& app) {
 std::string why_not_expected(const CLI::App& app) {
   const std::string word = app.remaining().front();
   if (word.starts_with('-')) return fmt::format("{} is no flag", quote(word));
-  return fmt::format("{} is not expected{}", quote(word),
-                     app.get_option_no_throw("--from") ? "; a node's file goes after --from" : "");
+  const auto for_files = app.get_options([](const CLI::Option* option) {
+    return names_a_file(*option) && !option->get_positional() && !option->check_lname("output");
+  });
+  return fmt::format(
+      "{} is not expected{}{}", quote(word), for_files.empty() ? "" : "; a file goes after ",
+      join(for_files, " or ", [](const CLI::Option* option) { return option->get_name(); }));
+}
+
+/// Without --format, the output's name may tell it.
+void take_format_from_output(CLI::App& app) {
+  const CLI::Option* output = app.get_option_no_throw("--output");
+  CLI::Option* format = app.get_option_no_throw("--format");
+  if (!output || output->count() == 0 || !format || format->count() != 0) return;
+  const std::filesystem::path path = to_lower(output->results().front());
+  const std::string formats = format->get_type_name();
+  for (const std::string_view word : split(formats, '|')) {
+    if (path.filename() != word && path.extension() != fmt::format(".{}", word)) continue;
+    format->add_result(std::string{word})->run_callback();
+    return;
+  }
+  for (const char* ending : {".xml", ".svg", ".html", ".png", ".pdf", ".jpg"}) {
+    if (path.extension() != ending) continue;
+    throw BadInput{fmt::format("a name with {} tells no format of `{}`; choose with --format {}",
+                               ending, app.get_name(), formats)};
+  }
 }
 
 std::string help_entry(const CLI::Option& option) {
@@ -176,6 +202,7 @@ void Arguments::parse() {
     throw BadInput{fmt::format("{}; see `{} --help`", cause, app_->get_name())};
   }
   refuse_output_over_input(*app_);
+  take_format_from_output(*app_);
 }
 
 std::vector<std::string> Arguments::parse_with_command(const bool& is_optional) {

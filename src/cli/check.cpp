@@ -96,8 +96,10 @@ int check_command(Arguments& arguments, const Environment& environment) {
   if (options.expected) check::check_against(node, examine({.from = options.expected}), report);
   report.settle(options.ignored);
 
-  print(options.format == "json" ? check::report_json(report, node.topology.hostname())
-                                 : check::report_text(report, output_width(environment)));
+  std::string_view host = node.topology.hostname();
+  if (!options.source.from) host = environment.get("SLURMD_NODENAME").value_or(host);
+  print(options.format == "json" ? check::report_json(report, host)
+                                 : check::report_text(report, host, output_width(environment)));
   warn(node.topology.facts().warnings);
   if (!options.pids.empty() && options.source.from)
     warn({"the processes are this machine's, so they are judged rightly only if --from is too"});

@@ -51,7 +51,8 @@ void add_nics_flag(Arguments& arguments, NicFilter& filter) {
 }
 
 void add_output_flag(Arguments& arguments, std::optional<std::string>& path) {
-  arguments.text("-o,--output", "FILE", path, "Write to this file, not to stdout");
+  arguments.text("-o,--output", "FILE", path,
+                 "Write to this file, whose ending may tell the format");
 }
 
 void add_gpu_vendor_flag(Arguments& arguments, std::optional<GpuVendor>& vendor) {

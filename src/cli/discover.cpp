@@ -3,7 +3,6 @@
 #include "cli/console.hpp"
 #include "formats/hwloc_writer.hpp"
 #include "formats/nccl_xml.hpp"
-#include "locus/core/error.hpp"
 #include "locus/formats/topology_formats.hpp"
 
 namespace locus::cli {
@@ -28,8 +27,6 @@ int discover_command(Arguments& arguments, const Environment& environment) {
   add_output_flag(arguments, output);
   add_source_flags(arguments, source);
   arguments.parse();
-  if (!arguments.was_given("--format") && to_lower(output.value_or("")).ends_with(".xml"))
-    throw BadInput{"say which XML to write: --format hwloc or --format nccl"};
 
   const Topology topology = load_topology(source, Detail::full);
   const ExportedFile file = topology_file(format, topology, environment);

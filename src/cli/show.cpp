@@ -23,15 +23,6 @@ struct ShowOutput {
   std::string format;
   std::optional<std::string> path;
 
-  void take_format_from_path() {
-    for (const char* ending : {"svg", "html", "json"}) {
-      if (to_lower(path.value_or("")).ends_with(fmt::format(".{}", ending))) format = ending;
-    }
-    for (const char* ending : {".png", ".pdf", ".jpg"}) {
-      if (to_lower(path.value_or("")).ends_with(ending))
-        throw BadInput{fmt::format("locus draws no {} files; name a .svg or .html file", ending)};
-    }
-  }
   bool is_picture() const { return format == "svg" || format == "html"; }
   void print_picture(std::string_view title, const std::string& svg) const {
     print_to(path, format == "html" ? html_page(title, svg) : svg);
@@ -41,7 +32,7 @@ struct ShowOutput {
 void show_journal(const std::string& file, const std::optional<std::string>& host,
                   const ShowOutput& output) {
   if (!output.is_picture())
-    throw BadInput{"--journal draws a timeline; add --format svg or --format html"};
+    throw BadInput{"--journal draws a timeline; add -o tasks.svg or -o tasks.html"};
   const TaskHistory history =
       parse_input(file, limits::timeline_file_bytes,
                   [&](std::string_view text) { return parse_task_history(text, host); });
@@ -88,7 +79,6 @@ int show_command(Arguments& arguments, const Environment& environment) {
   add_source_flags(arguments, source);
   ShownPlan shown_plan{arguments};
   arguments.parse();
-  if (!arguments.was_given("--format")) output.take_format_from_path();
 
   if (matrix) {
     if (journal || host) throw BadInput{"--matrix takes neither --journal nor --host"};

@@ -1,3 +1,4 @@
+#include <cctype>
 #include <cmath>
 
 #include "cli/commands.hpp"
@@ -27,14 +28,18 @@ struct TasksFlags {
 
 void add_amount_flag(Arguments& arguments, const std::string& name, const std::string& unit,
                      std::function<void(double)> take, const std::string& help) {
-  const auto read = [take = std::move(take)](const std::string& text) {
+  const auto read = [take = std::move(take), unit](const std::string& text) {
     constexpr double most = 1e12;
     const double amount = parse_number<double>(trim(text)).value_or(-1);
     if (std::isnan(amount) || amount < 0 || amount > most)
-      throw BadInput{fmt::format("{} is no number from 0 to 1e12", quote(text))};
+      throw BadInput{
+          fmt::format("{} is no number from 0 to 1e12; give a number of {}, without a unit",
+                      quote(text), unit)};
     take(amount);
   };
-  arguments.value(name, unit, read, help);
+  std::string placeholder = unit;
+  for (char& letter : placeholder) letter = static_cast<char>(std::toupper(letter));
+  arguments.value(name, placeholder, read, help);
 }
 
 void add_task_default_flags(Arguments& arguments, Task& task) {
@@ -45,22 +50,22 @@ void add_task_default_flags(Arguments& arguments, Task& task) {
     }
     task.request.gpus_per_rank = gpus;
   };
-  add_amount_flag(arguments, "--gpus-per-rank", "N", take_gpus,
+  add_amount_flag(arguments, "--gpus-per-rank", "GPUs", take_gpus,
                   "GPUs; a fraction shares one (default: 0)");
   add_amount_flag(
-      arguments, "--mem-per-rank", "MIB",
+      arguments, "--mem-per-rank", "MiB",
       [&task](double mib) {
         task.request.mib_per_rank = static_cast<std::uint64_t>(std::ceil(mib));
       },
       "Memory to book (default: 0)");
   add_amount_flag(
-      arguments, "--timeout", "SECONDS",
+      arguments, "--timeout", "seconds",
       [&task](double seconds) {
         task.timeout = seconds > 0 ? std::optional{seconds} : std::nullopt;
       },
       "The limit for each attempt (default: none)");
   add_amount_flag(
-      arguments, "--duration", "SECONDS", [&task](double seconds) { task.duration = seconds; },
+      arguments, "--duration", "seconds", [&task](double seconds) { task.duration = seconds; },
       "How long it takes in a simulation");
 }
 
@@ -171,7 +176,12 @@ int run_task_file(TaskInput& input, TasksFlags& flags, const Environment& enviro
   warn_if_one_of_many(environment, "each copy runs all tasks; start it once, without a launcher");
   flags.run.environment = environment;
   flags.run.report = report;
-  flags.run.summary = [](const TaskTally& tally) { return task_summary(tally, false); };
+  flags.run.summary = [has_journal = flags.run.journal.has_value()](const TaskTally& tally) {
+    const bool can_retry = has_journal && tally.failed != 0;
+    return task_summary(tally, false) +
+           (can_retry ? "The journal says why tasks failed; --retry-failed runs them again.\n"
+                      : "");
+  };
   if (isatty(STDERR_FILENO) != 0 && environment.get("TERM") != "dumb")
     flags.run.progress = progress_bar;
   return run_tasks(input, pool, site, flags.run);

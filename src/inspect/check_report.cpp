@@ -134,8 +134,9 @@ void Report::settle(const std::vector<Fault>& ignored) {
   settle_remarks(not_checked, ignored);
 }
 
-std::string report_text(const Report& report, std::size_t width) {
+std::string report_text(const Report& report, std::string_view host, std::size_t width) {
   std::string text = findings_text(report.findings, width);
+  if (!text.empty() && !host.empty()) text = fmt::format("On {}:\n\n{}", printable(host), text);
   const std::string verdict =
       report.findings.empty() ? "No findings" : count_of(report.findings.size(), "finding");
   if (report.not_checked.empty()) return text + verdict + ".\n";

@@ -55,7 +55,7 @@ struct Report {
 };
 
 /// Both need a settled report.
-std::string report_text(const Report& report, std::size_t width);
+std::string report_text(const Report& report, std::string_view host, std::size_t width);
 std::string report_json(const Report& report, std::string_view host);
 
 }  // namespace locus::check

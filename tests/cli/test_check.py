@@ -282,7 +282,7 @@ def test_the_expected_node_tells_which_links_should_be_up(locus):
 def test_the_text_fits_the_width_and_gives_evidence_effect_and_remedy(locus):
     done = locus.run("check", "--from", saved(locus, changed(ACS_ON)), env={"COLUMNS": "50"})
     lines = done.stdout.splitlines()
-    assert (done.returncode, lines[0], lines[-1]) == (
+    assert (done.returncode, lines[2], lines[-1]) == (
         1,
         "acs-redirect",
         "1 finding; 2 not checked.",

@@ -108,7 +108,7 @@ def test_a_saved_plan_shows_one_host(locus):
         (("--plan", "p", "-n", 2), "beside --plan"),
         (("--with-plan", "--format", "json"), "beside --format json"),
         (("--host", "a"), "--plan"),
-        (("--journal", "j"), "--format svg"),
+        (("--journal", "j"), "-o tasks.svg"),
         (("--journal", "j", *DGX), "beside --journal"),
     ],
 )

@@ -147,7 +147,7 @@ void diagnose_node(const check::Node& node, const Environment& environment) {
   check::check_transports(node, environment, report);
   check::check_against(node, {small_node()}, report);
   report.settle({});
-  check::report_text(report, line_width);
+  check::report_text(report, "host", line_width);
 }
 
 void exercise_plan(const Plan& plan) {
