@@ -46,3 +46,5 @@ c99_program(hwloc_distances ${PROJECT_SOURCE_DIR}/examples/c/hwloc_distances.c r
 
 add_test(NAME capi_library COMMAND ${LOCUS_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(capi_library PROPERTIES ENVIRONMENT "LOCUS_BUILD=${PROJECT_BINARY_DIR}")
+# hwloc's GPU plugins load vendors' libraries, whose leaks would fail the sanitized run.
+set_property(TEST hwloc hwloc_distances APPEND PROPERTY ENVIRONMENT HWLOC_PLUGINS_PATH=/nonexistent)

@@ -117,8 +117,11 @@ def test_the_example_sums_with_and_without_numa_groups(in_guest, job, shape):
 
 
 # Ranks 0 and 2 run on n1, and ranks 1 and 3 on n2.
-SRUN = "srun -N2 -n4 -m cyclic --mpi={} locus exec --"
-SLURM_LAUNCHERS = {"openmpi4": SRUN.format("pmix"), "mpich": SRUN.format("pmi2")}
+IN_A_JOB = "salloc -N2 --ntasks-per-node=2"
+SLURM_LAUNCHERS = {
+    "openmpi4": f"{IN_A_JOB} {MPIRUN['openmpi4']} -n 4 --map-by node locus exec --",
+    "mpich": "srun -N2 -n4 -m cyclic --mpi=pmi2 locus exec --",
+}
 DGX = "topology=example:dgx-h100"
 MASK = "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES"
 SLURM_CASES = [

@@ -68,7 +68,7 @@ COMMANDS = {
         {"command": PROBE, "ranks": 2, "ranks_per_node": 1, "gpus_per_rank": 1},
     )
     + "\nscancel -n other",
-    "srun": ensemble(f"SLURM_MPI_TYPE=pmix salloc {JOB}", mpi_task("openmpi4", 3)),
+    "srun": ensemble(f"SLURM_MPI_TYPE=pmi2 UCX_NET_DEVICES=lo salloc {JOB}", mpi_task("mpich", 3)),
 }
 for name, mpi, prefix, ranks in [
     ("mpirun", "openmpi4", f"salloc {JOB}", 3),
