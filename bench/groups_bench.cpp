@@ -1,5 +1,7 @@
 // Node groups beside a sort of the ranks' records. The ranks are dealt to their hosts in turn.
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include <benchmark/benchmark.h>
@@ -18,6 +20,9 @@ std::vector<locus::RankLocation> dealt_in_turn(const benchmark::State& state) {
 
 template <class Work>
 void time_on_fresh_records(benchmark::State& state, Work work) {
+  // Each call gets new pages, as a program's one call does. Otherwise glibc would keep the memory
+  // of only the smaller size from one call to the next.
+  mallopt(M_MMAP_THRESHOLD, 128 * 1024);  // NOLINT(concurrency-mt-unsafe): there is one thread
   for ([[maybe_unused]] auto iteration : state) {
     state.PauseTiming();
     std::vector<locus::RankLocation> ranks = dealt_in_turn(state);

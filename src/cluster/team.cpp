@@ -13,7 +13,7 @@ using Labels = std::vector<std::uint32_t>;
 
 bool is_within_host(GroupKind kind) { return kind > GroupKind::node && kind < GroupKind::net; }
 
-std::uint64_t place_of(const RankLocation& location, GroupKind kind) {
+inline std::uint64_t place_of(const RankLocation& location, GroupKind kind) {
   switch (kind) {
     case GroupKind::socket:
       return location.socket;
@@ -57,14 +57,11 @@ Groups groups_by(const Labels& labels) {
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<TeamRank> sorted(starts.back());
-  std::vector<std::size_t> next = starts;
+  starts.pop_back();
   for (TeamRank rank = 0; rank < labels.size(); ++rank) {
-    if (labels[rank] != RankLocation::none) sorted[next[labels[rank]]++] = rank;
+    if (labels[rank] != RankLocation::none) sorted[starts[labels[rank]]++] = rank;
   }
-  Groups groups;
-  for (std::size_t label = 0; label + 1 < starts.size(); ++label)
-    groups.add(std::span{sorted}.subspan(starts[label], starts[label + 1] - starts[label]));
-  return groups;
+  return {std::move(sorted), std::move(starts)};  // each has moved on to its group's end
 }
 
 std::pair<std::size_t, std::size_t> least_and_greatest_size(const Groups& groups) {

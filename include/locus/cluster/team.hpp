@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "locus/cluster/location.hpp"
@@ -17,6 +18,11 @@ using TeamRank = std::uint32_t;
 /// Lists of ranks, kept in one array.
 class Groups {
  public:
+  Groups() = default;
+  /// `ends` holds where each group ends in `members`.
+  Groups(std::vector<TeamRank> members, std::vector<std::size_t> ends)
+      : members_{std::move(members)}, ends_{std::move(ends)} {}
+
   std::size_t size() const { return ends_.size(); }
   std::span<const TeamRank> operator[](std::size_t index) const {
     const std::size_t begin = index == 0 ? 0 : ends_[index - 1];
