@@ -9,8 +9,8 @@ library_packages=(libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev
 build_packages=(g++ cmake ninja-build "${library_packages[@]}")
 test_library_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 # shellcheck disable=SC2034
-test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd hwloc-nox
-    libhwloc-dev)
+test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd xz-utils
+    hwloc-nox libhwloc-dev)
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine numactl time)
 # shellcheck disable=SC2034
 lint_packages=("${bench_packages[@]}" clang-format-22 clang-tidy-22 libopenmpi-dev python3-dev
