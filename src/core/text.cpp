@@ -57,6 +57,10 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
 }
 
 bool natural_less(std::string_view a, std::string_view b) {
+  std::size_t alike = std::ranges::mismatch(a, b).in1 - a.begin();
+  while (alike > 0 && is_digit(a[alike - 1])) --alike;
+  a.remove_prefix(alike);
+  b.remove_prefix(alike);
   while (!a.empty() && !b.empty()) {
     const std::string_view left = take_token(a);
     const std::string_view right = take_token(b);

@@ -19,7 +19,7 @@ struct PciFunction {
 };
 
 /// The GPUs and the functions of a network class, by address. Needs the CPUs and NUMA nodes.
-std::vector<PciFunction> read_pci_functions(const FileTree& tree, const NodeFacts& facts);
+std::vector<PciFunction> read_pci_functions(const FileTree& tree, NodeFacts& facts);
 
 /// One function of any class, with whatever sysfs has on it. `link` is the target of a link to it
 /// or to anything beneath it, if the caller has one.

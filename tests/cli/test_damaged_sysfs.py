@@ -91,3 +91,11 @@ def test_cpus_that_no_node_claims_give_a_warning(locus):
     lists = {f"sys/devices/system/node/node{node}/cpulist": "?" for node in (0, 1)}
     root = write_folder(locus.folder / "node", healthy() | lists)
     assert "NUMA node of CPUs 0-7" in locus.json("plan", "--from", root)["warnings"][0]
+
+
+@pytest.mark.parametrize("file", ["class", "vendor"])
+def test_a_device_that_may_be_a_gpu_is_not_dropped_in_silence(locus, file):
+    files = healthy()
+    gpu = next(name for name, text in files.items() if str(text).startswith("0x0302"))
+    root = write_folder(locus.folder / "node", files | {gpu.replace("class", file): "?"})
+    assert "a GPU may be missing" in locus.json("plan", "--from", root)["warnings"][0]

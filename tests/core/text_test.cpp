@@ -30,6 +30,8 @@ TEST(NaturalOrder, ComparesNumbersByValue) {
   std::vector<std::string> names{"mlx5_10", "mlx5_2", "ib0", "mlx5", "mlx4_11"};
   std::ranges::sort(names, natural_less);
   EXPECT_THAT(names, ElementsAre("ib0", "mlx4_11", "mlx5", "mlx5_2", "mlx5_10"));
+  EXPECT_TRUE(natural_less("n19", "n100"));
+  EXPECT_FALSE(natural_less("n100", "n100"));
 }
 
 TEST(Quote, KeepsTerminalCodesAndLongTextOutOfMessages) {
