@@ -1,5 +1,6 @@
 #include "locus/discover/discover.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
@@ -44,10 +45,24 @@ std::string read_cpu_model(const FileTree& tree) {
   return cpu_model_of(name, value("CPU implementer"), value("CPU part"));
 }
 
+/// Unless a driver has told what they are.
+void warn_of_unknown_devices(std::set<PciAddress> unknown, NodeFacts& facts) {
+  const auto strike = [&](const auto& device) {
+    if (device.at.address) unknown.erase(*device.at.address);
+  };
+  std::ranges::for_each(facts.gpus, strike);
+  std::ranges::for_each(facts.nics, strike);
+  if (unknown.empty()) return;
+  facts.warnings.push_back(
+      fmt::format("sysfs does not tell the class or ids of {}, first {}, so a GPU may be missing",
+                  count_of(unknown.size(), "PCI device"), unknown.begin()->to_string()));
+}
+
 void read_devices(const FileTree& tree, const DiscoveryOptions& options, NodeFacts& facts) {
   // Those of no GPU vendor are the NICs.
   std::map<std::optional<GpuVendor>, std::vector<PciFunction>> by_vendor;
-  for (PciFunction& function : read_pci_functions(tree, facts)) {
+  std::set<PciAddress> unknown;
+  for (PciFunction& function : read_pci_functions(tree, facts, unknown)) {
     const auto vendor = gpu_vendor_of(function.at.ids.value_or(PciIds{}), function.address());
     by_vendor[vendor].push_back(std::move(function));
   }
@@ -56,6 +71,7 @@ void read_devices(const FileTree& tree, const DiscoveryOptions& options, NodeFac
                    facts);
   read_amd_gpus(tree, by_vendor[GpuVendor::amd], options.detail, facts);
   read_intel_gpus(tree, by_vendor[GpuVendor::intel], facts);
+  warn_of_unknown_devices(std::move(unknown), facts);
 }
 
 }  // namespace

@@ -98,30 +98,25 @@ bool may_be_gpu(std::uint16_t device_class) {
 
 }  // namespace
 
-std::vector<PciFunction> read_pci_functions(const FileTree& tree, NodeFacts& facts) {
+std::vector<PciFunction> read_pci_functions(const FileTree& tree, const NodeFacts& facts,
+                                            std::set<PciAddress>& unknown) {
   std::vector<PciFunction> functions;
-  std::vector<std::string> unknown;
   for (const std::string& name : tree.list(bus_folder)) {
     const auto address = address_named(name);
     if (!address) continue;
     const auto device_class = read_class(tree, fmt::format("{}/{}", bus_folder, name));
     if (!device_class) {
-      unknown.push_back(name);
+      unknown.insert(*address);
       continue;
     }
     const bool network = is_network_function({.device_class = *device_class});
     if (!network && !may_be_gpu(*device_class)) continue;
     PciFunction function = locate(tree, *address, {});
     function.at.ids = read_ids(tree, function, device_class);
-    if (!network && !function.at.ids) unknown.push_back(name);
+    if (!network && !function.at.ids) unknown.insert(*address);
     if (!network && !(function.at.ids && gpu_vendor_of(*function.at.ids, *address))) continue;
     read_locality(tree, facts, function);
     functions.push_back(std::move(function));
-  }
-  if (!unknown.empty()) {
-    facts.warnings.push_back(
-        fmt::format("sysfs does not tell the class or ids of {}, first {}, so a GPU may be missing",
-                    count_of(unknown.size(), "PCI device"), std::ranges::min(unknown)));
   }
   std::ranges::sort(functions, {}, &PciFunction::address);
   functions.erase(std::ranges::unique(functions, {}, &PciFunction::address).begin(),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,9 @@ struct PciFunction {
 };
 
 /// The GPUs and the functions of a network class, by address. Needs the CPUs and NUMA nodes.
-std::vector<PciFunction> read_pci_functions(const FileTree& tree, NodeFacts& facts);
+/// `unknown` gets the functions that may be either, as their class or ids cannot be read.
+std::vector<PciFunction> read_pci_functions(const FileTree& tree, const NodeFacts& facts,
+                                            std::set<PciAddress>& unknown);
 
 /// One function of any class, with whatever sysfs has on it. `link` is the target of a link to it
 /// or to anything beneath it, if the caller has one.

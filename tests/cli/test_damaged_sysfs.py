@@ -95,7 +95,8 @@ def test_cpus_that_no_node_claims_give_a_warning(locus):
 
 @pytest.mark.parametrize("file", ["class", "vendor"])
 def test_a_device_that_may_be_a_gpu_is_not_dropped_in_silence(locus, file):
-    files = healthy()
-    gpu = next(name for name, text in files.items() if str(text).startswith("0x0302"))
-    root = write_folder(locus.folder / "node", files | {gpu.replace("class", file): "?"})
-    assert "a GPU may be missing" in locus.json("plan", "--from", root)["warnings"][0]
+    device = {"class": "0x038000", "vendor": "0x8086", "device": "0x0bd5"} | {file: "?"}
+    added = {f"sys/bus/pci/devices/0000:f0:00.0/{name}": text for name, text in device.items()}
+    root = write_folder(locus.folder / "node", healthy() | added)
+    [warning] = locus.json("plan", "--from", root)["warnings"]
+    assert "0000:f0:00.0, so a GPU may be missing" in warning
