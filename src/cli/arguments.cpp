@@ -164,9 +164,7 @@ void Arguments::text(const std::string& names, const std::string& placeholder,
 
 void Arguments::number(const std::string& names, std::optional<unsigned>& target, unsigned least,
                        unsigned most, const std::string& help) {
-  const bool is_ranks = names.starts_with("-n,");
-  const auto take = [&target, least, most, is_ranks](const std::string& given) {
-    if (is_ranks && given == "p") throw BadInput{"-np is mpirun's flag; write -n"};
+  const auto take = [&target, least, most](const std::string& given) {
     target = read_count(given, least, most);
   };
   value(names, "N", take, help);

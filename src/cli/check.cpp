@@ -7,6 +7,7 @@
 #include "cli/console.hpp"
 #include "discover/open_source.hpp"
 #include "locus/core/error.hpp"
+#include "place/request_words.hpp"
 
 namespace locus::cli {
 namespace {
@@ -40,10 +41,7 @@ void add_pids(std::string_view text, std::set<unsigned>& pids) {
 void add_ignored(std::string_view text, std::vector<check::Fault>& faults) {
   const std::vector<std::string> ids = check::fault_ids();
   for (const std::string_view item : listed_in(text)) {
-    const auto found = std::ranges::find(ids, to_lower(item));
-    if (found == ids.end())
-      throw BadInput{fmt::format("{} is none of {}", quote(item), join(ids, ", "))};
-    faults.push_back(static_cast<check::Fault>(found - ids.begin()));
+    faults.push_back(static_cast<check::Fault>(read_choice(item, ids)));
   }
 }
 

@@ -40,6 +40,15 @@ void add_source_flags(Arguments& arguments, Source& source) {
                  "A site's corrections, as partial JSON; or a cloud vendor's NCCL\ntopology file");
 }
 
+void add_ranks_flag(Arguments& arguments, std::optional<unsigned>& ranks, unsigned most,
+                    const std::string& help) {
+  const auto take = [&ranks, most](const std::string& given) {
+    if (given == "p") throw BadInput{"-np is mpirun's flag; write -n"};
+    ranks = read_count(given, 1, most);
+  };
+  arguments.value("-n,--ranks", "N", take, help);
+}
+
 void add_cpus_flag(Arguments& arguments, std::optional<CpuSet>& cpus, const std::string& help) {
   const auto take = [&cpus](const std::string& given) { cpus = read_cpu_list(given); };
   arguments.value("--cpus", "LIST", take, help);

@@ -9,6 +9,8 @@ namespace locus::cli {
 /// `--from` and `--override`.
 void add_source_flags(Arguments& arguments, Source& source);
 
+void add_ranks_flag(Arguments& arguments, std::optional<unsigned>& ranks, unsigned most,
+                    const std::string& help);
 void add_cpus_flag(Arguments& arguments, std::optional<CpuSet>& cpus, const std::string& help);
 
 void add_nics_flag(Arguments& arguments, NicFilter& filter);

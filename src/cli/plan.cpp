@@ -39,8 +39,8 @@ int plan_command(Arguments& arguments, const Environment& environment) {
   std::optional<std::string> path;
   std::optional<std::string> fabric_file;
   Source source;
-  arguments.number("-n,--ranks", request.ranks, 1, limits::ranks,
-                   "Ranks in all (default: one per GPU, else one per NUMA node)");
+  add_ranks_flag(arguments, request.ranks, limits::ranks,
+                 "Ranks in all (default: one per GPU, else one per NUMA node)");
   arguments.choice("--format", formats, format,
                    "A table (default), a file to save, or a launcher's flags");
   add_output_flag(arguments, path);

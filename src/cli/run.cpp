@@ -12,8 +12,8 @@ int run_command(Arguments& arguments, const Environment& environment) {
   PlanRequest request;
   Source source;
   Job job{.environment = environment, .report = report};
-  arguments.number("-n,--ranks", request.ranks, 1, limits::ranks_per_node,
-                   "Ranks (default: one per GPU, else one per NUMA node)");
+  add_ranks_flag(arguments, request.ranks, limits::ranks_per_node,
+                 "Ranks (default: one per GPU, else one per NUMA node)");
   arguments.flag("--tag-output", job.tag_output, "Put [RANK] before each line of output");
   TuningFlag tuning{arguments};
   add_source_flags(arguments, source);

@@ -60,8 +60,8 @@ ShownPlan::ShownPlan(Arguments& arguments) : arguments_{arguments} {
   arguments.group("New plan");
   arguments.flag("--with-plan", with_plan_,
                  "Show what `locus run` would do; each flag below implies it");
-  arguments.number("-n,--ranks", request_.ranks, 1, limits::ranks_per_node,
-                   "Ranks (default: one per GPU, else one per NUMA node)");
+  add_ranks_flag(arguments, request_.ranks, limits::ranks_per_node,
+                 "Ranks (default: one per GPU, else one per NUMA node)");
   add_placement_flags(arguments, request_);
 }
 

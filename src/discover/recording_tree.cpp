@@ -12,11 +12,11 @@ std::string folder_above(const std::string& path) {
   return path.substr(0, slash == std::string::npos ? 0 : slash);
 }
 
+}  // namespace
+
 std::string path_in(std::string_view folder, std::string_view name) {
   return folder.empty() ? std::string{name} : fmt::format("{}/{}", folder, name);
 }
-
-}  // namespace
 
 RecordingTree::RecordingTree(const FileTree& source, Recording& recording)
     : source_{source}, recording_{recording} {

@@ -6,6 +6,9 @@
 
 namespace locus {
 
+/// An empty `folder` is the root.
+std::string path_in(std::string_view folder, std::string_view name);
+
 /// What was asked of a tree, as files that give the same answers.
 struct Recording {
   /// A name that was listed but not read, or that cannot be read, is an empty folder. A device node

@@ -60,7 +60,7 @@ std::vector<std::string> paths_matching(const FileTree& tree, std::string_view p
     for (const std::string& folder : std::exchange(paths, {})) {
       for (const std::string& name : is_plain ? std::vector{wanted} : tree.list(folder)) {
         if (::fnmatch(wanted.c_str(), name.c_str(), 0) != 0) continue;
-        paths.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
+        paths.push_back(path_in(folder, name));
       }
     }
   }

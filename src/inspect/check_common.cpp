@@ -42,14 +42,6 @@ std::string card_of(const Nic& nic) {
   return card.to_string();
 }
 
-CpuSet cpus_beside(const Topology& topology, const Attachment& device) {
-  CpuSet cpus = device.cpus;
-  for (const NumaNode& node : topology.numa_nodes()) {
-    if (node.cpus.intersects(device.cpus)) cpus |= node.cpus;
-  }
-  return cpus;
-}
-
 GpuList gpus_of_job(const Topology& topology, const Environment& environment) {
   GpuList gpus;
   for (const GpuId id : resolve_visibility(topology, environment).visible) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inspect/check.hpp"
+#include "model/device_reach.hpp"
 #include "model/gpu_masks.hpp"
 
 namespace locus::check {
@@ -21,9 +22,6 @@ NicList rdma_fabric(const Topology& topology);
 
 /// The device's address without its function; the name if it has no address.
 std::string card_of(const Nic& nic);
-
-/// The CPUs of the NUMA nodes that a device is local to. Empty if that is unknown.
-CpuSet cpus_beside(const Topology& topology, const Attachment& device);
 
 /// The visible GPUs; under `locus run --gpu-mask all`, the rank's own.
 GpuList gpus_of_job(const Topology& topology, const Environment& environment);

@@ -16,11 +16,6 @@ namespace {
 constexpr std::array placement_marks{"LOCUS_RANK", "LOCUS_SIZE", "LOCUS_LOCAL_RANK",
                                      "LOCUS_LOCAL_SIZE", "LOCUS_NICS"};
 
-template <class Names>
-bool agree_on(const Names& names, const Environment& a, const Environment& b) {
-  return std::ranges::all_of(names, [&](const char* name) { return a.get(name) == b.get(name); });
-}
-
 std::optional<unsigned> mark_in(const Environment& environment, std::string_view name) {
   return parse_number(environment.get(name).value_or(""));
 }

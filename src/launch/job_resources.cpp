@@ -97,9 +97,7 @@ std::vector<GpuId> machine_gpus(const Topology& topology, const Visibility& visi
 
 bool has_starters_masks(const LaunchedRank& rank, const Environment& environment) {
   if (!rank.starter || !rank.starter->environment) return false;
-  return std::ranges::all_of(gpu_mask_variables, [&](const char* name) {
-    return rank.starter->environment->get(name) == environment.get(name);
-  });
+  return agree_on(gpu_mask_variables, *rank.starter->environment, environment);
 }
 
 }  // namespace

@@ -7,6 +7,9 @@
 
 namespace locus {
 
+/// The CPUs of the NUMA nodes that a device is local to. Empty if that is unknown.
+CpuSet cpus_beside(const Topology& topology, const Attachment& device);
+
 /// The CPUs at each distance from a device, for those who ask paths_from() of many sets.
 class DeviceReach {
  public:

@@ -20,6 +20,10 @@ CpuSet widen(const CpuSet& cpus, const std::vector<Holder>& holders) {
 
 }  // namespace
 
+CpuSet cpus_beside(const Topology& topology, const Attachment& device) {
+  return widen(device.cpus, topology.numa_nodes());
+}
+
 Path path_between(const Topology& topology, const Attachment& a, const Attachment& b) {
   const auto shared = static_cast<std::size_t>(std::ranges::mismatch(a.pci_path, b.pci_path).in1 -
                                                a.pci_path.begin());
@@ -32,7 +36,7 @@ Path path_between(const Topology& topology, const Attachment& a, const Attachmen
   if (shared == 1 && !apart) return {PathKind::host_bridge};
   if (a.numa_node && a.numa_node == b.numa_node) return {PathKind::numa_node};
   if (a.cpus.empty() || b.cpus.empty()) return {PathKind::system};
-  if (widen(a.cpus, topology.numa_nodes()) == widen(b.cpus, topology.numa_nodes())) {
+  if (cpus_beside(topology, a) == cpus_beside(topology, b)) {
     return {PathKind::numa_node};
   }
   const bool one_package = widen(a.cpus, topology.packages()) == widen(b.cpus, topology.packages());
@@ -40,7 +44,7 @@ Path path_between(const Topology& topology, const Attachment& a, const Attachmen
 }
 
 DeviceReach::DeviceReach(const Topology& topology, const Attachment& device) {
-  const CpuSet nodes = widen(device.cpus, topology.numa_nodes());
+  const CpuSet nodes = cpus_beside(topology, device);
   const CpuSet packages = widen(nodes, topology.packages());
   // A device that is "local" to many nodes or packages is no nearer to any than they are to each
   // other.
