@@ -45,6 +45,8 @@ inline constexpr std::array all_families{&gpus_family,       &pcie_family,      
                                          &ports_family,      &locality_family,  &job_family,
                                          &transports_family, &processes_family, &expected_family};
 
+std::vector<const Rule*> all_rules();
+
 /// Scripts rely on these.
 std::vector<std::string> rule_ids();
 

@@ -115,6 +115,8 @@ bool has_nvidia_root_port(const Node& node, const Attachment& device) {
   return root != nullptr && root->vendor == nvidia_vendor_id;
 }
 
+std::string name_of(const Gpu& gpu) { return fmt::format("gpu{}", gpu.id.value); }
+
 std::string label_of(const Gpu& gpu) {
   return with_address(fmt::format("GPU {}", gpu.id.value), gpu.at);
 }

@@ -57,6 +57,17 @@ std::string why_pci_is_opaque(const Node& node);
 /// Grace and its kin, which reach their GPUs over NVLink-C2C.
 bool has_nvidia_root_port(const Node& node, const Attachment& device);
 
+/// As in a finding's devices: "gpu3", "mlx5_0".
+std::string name_of(const Gpu& gpu);
+inline std::string name_of(const Nic& nic) { return nic.name; }
+
+template <class Device>
+DeviceNames names_of(const std::vector<const Device*>& devices) {
+  DeviceNames names;
+  for (const Device* device : devices) names.push_back(name_of(*device));
+  return names;
+}
+
 /// "GPU 3 (0000:3b:00.0)", "mlx5_0 (0000:3c:00.0)".
 std::string label_of(const Gpu& gpu);
 std::string label_of(const Nic& nic);

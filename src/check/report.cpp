@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -15,10 +16,10 @@ namespace locus::check {
 namespace {
 
 void settle(std::vector<Remark>& remarks, const std::set<std::string>& ignored) {
-  std::set<std::pair<const Rule*, std::string>> seen;
+  std::set<std::tuple<const Rule*, std::string, std::string>> seen;
   std::erase_if(remarks, [&](const Remark& remark) {
     return ignored.contains(std::string{remark.rule->id}) ||
-           !seen.emplace(remark.rule, remark.text).second;
+           !seen.emplace(remark.rule, remark.host, remark.text).second;
   });
   const std::vector<std::string> ids = rule_ids();
   std::ranges::stable_sort(
@@ -30,7 +31,7 @@ std::string findings_text(const std::vector<Remark>& findings, std::size_t width
   std::string text;
   for (auto first = findings.begin(); first != findings.end();) {
     const Rule& rule = *first->rule;
-    text += fmt::format("{}\n", rule.id);
+    text += fmt::format("{} ({})\n", rule.id, to_string(rule.severity));
     for (; first != findings.end() && first->rule == &rule; ++first) {
       text += wrap("  - ", "    ", first->text, width);
     }
@@ -54,11 +55,16 @@ std::string gaps_text(const std::vector<Remark>& gaps, std::size_t width) {
 
 }  // namespace
 
+std::vector<const Rule*> all_rules() {
+  std::vector<const Rule*> rules;
+  for (const Family* family : all_families)
+    rules.insert(rules.end(), family->rules.begin(), family->rules.end());
+  return rules;
+}
+
 std::vector<std::string> rule_ids() {
   std::vector<std::string> ids;
-  for (const Family* family : all_families) {
-    for (const Rule* rule : family->rules) ids.emplace_back(rule->id);
-  }
+  for (const Rule* rule : all_rules()) ids.emplace_back(rule->id);
   return ids;
 }
 
@@ -86,7 +92,9 @@ std::string report_json(const Report& report, std::string_view host) {
   json.key("findings").begin_array();
   for (const Remark& finding : report.findings) {
     const Rule& rule = *finding.rule;
-    json.begin_object().member("id", rule.id).member("evidence", finding.text);
+    json.begin_object().member("id", rule.id).member("severity", to_string(rule.severity));
+    json.member("host", finding.host.empty() ? host : finding.host);
+    json.member("devices", finding.devices).member("evidence", finding.text);
     json.member("effect", rule.effect).member("remedy", rule.remedy).end_object();
   }
   json.end_array().key("not_checked").begin_array();

@@ -15,6 +15,8 @@ namespace {
 
 struct CheckOptions {
   std::string format;
+  std::string fail_on = "warning";
+  std::optional<std::string> output;
   Source source;
   std::set<unsigned> pids;
   std::optional<std::string> expected;
@@ -30,8 +32,11 @@ void add_pids(std::string_view text, std::set<unsigned>& pids) {
 
 CheckOptions parse_check_options(Arguments& arguments, const Environment& environment) {
   CheckOptions options;
-  arguments.choice("--format", {"text", "json"}, options.format,
+  arguments.choice("--format", {"text", "json", "prometheus"}, options.format,
                    "The form of the output (default: text)");
+  add_output_flag(arguments, options.output);
+  arguments.choice("--fail-on", {"warning", "error", "never"}, options.fail_on,
+                   "The least severity that makes the status 1 (default: warning)");
   arguments.list(
       "--pid", "PID", [&](const std::string& given) { add_pids(given, options.pids); },
       "Audit these running processes, in place of this one's job");
@@ -55,6 +60,23 @@ check::Node examine(const Source& source) {
   return {std::move(opened.topology), std::move(health), std::move(opened.nvml)};
 }
 
+bool fails(const check::Report& report, std::string_view fail_on) {
+  return fail_on != "never" && std::ranges::any_of(report.findings, [&](const check::Remark& each) {
+           return fail_on == "warning" || each.rule->severity == check::Severity::error;
+         });
+}
+
+std::string render(const check::Report& report, std::string_view host, std::string_view format,
+                   Arguments& arguments, const Environment& environment) {
+  if (format == "json") return check::report_json(report, host);
+  if (format != "prometheus") return check::report_text(report, host, output_width(environment));
+  std::vector<const check::Rule*> rules = check::all_rules();
+  std::erase_if(rules, [&](const check::Rule* rule) {
+    return arguments.warning_filter().ignored.contains(std::string{rule->id});
+  });
+  return check::report_metrics(report, rules);
+}
+
 }  // namespace
 
 int check_command(Arguments& arguments, const Environment& environment) {
@@ -69,14 +91,13 @@ int check_command(Arguments& arguments, const Environment& environment) {
 
   std::string_view host = node.topology.hostname();
   if (!options.source.from) host = environment.get("SLURMD_NODENAME").value_or(host);
-  print(options.format == "json" ? check::report_json(report, host)
-                                 : check::report_text(report, host, output_width(environment)));
+  print_to(options.output, render(report, host, options.format, arguments, environment));
   arguments.warn(node.topology.facts().warnings);
   if (!options.pids.empty() && options.source.from)
     arguments.warn({warning_of(
         "other-machine",
         "the processes are this machine's, so they are judged rightly only if --from is too")});
-  return report.findings.empty() ? 0 : 1;
+  return fails(report, options.fail_on) ? 1 : 0;
 }
 
 }  // namespace locus::cli

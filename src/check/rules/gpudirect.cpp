@@ -12,16 +12,17 @@ namespace locus::check {
 namespace {
 
 constexpr Rule acs_redirect{
-    "acs-redirect",
+    "acs-redirect", Severity::warning,
     "Traffic between GPU and NIC detours through the CPU, which slows GPUDirect RDMA or "
     "hangs it.",
     "Turn ACS off in the BIOS, or until the next boot with `setpci -s PORT "
     "ECAP_ACS+6.w=0`. A host that passes devices to guests needs it on."};
-constexpr Rule iommu_translation{"iommu-translation",
+constexpr Rule iommu_translation{"iommu-translation", Severity::warning,
                                  "Direct transfers between GPU and NIC are slow, or fail.",
                                  "Boot with iommu=pt (on Arm, iommu.passthrough=1)."};
 constexpr Rule gpudirect_missing{
-    "gpudirect-missing", "Messages between GPUs of two nodes are copied through host memory.",
+    "gpudirect-missing", Severity::warning,
+    "Messages between GPUs of two nodes are copied through host memory.",
     "Run `modprobe nvidia-peermem`, or use NVIDIA's open kernel modules on Linux 5.12 or "
     "later."};
 constexpr std::array gpudirect_rules{&acs_redirect, &iommu_translation, &gpudirect_missing};

@@ -11,12 +11,14 @@
 namespace locus::check {
 namespace {
 
-constexpr Rule gpu_lost{"gpu-lost", "Jobs cannot use it, and GPU indices may have shifted.",
+constexpr Rule gpu_lost{"gpu-lost", Severity::error,
+                        "Jobs cannot use it, and GPU indices may have shifted.",
                         "Look for Xid errors in dmesg, then reset the GPU or reboot."};
-constexpr Rule gpu_driver_mismatch{"gpu-driver-mismatch", "CUDA programs may fail to start.",
+constexpr Rule gpu_driver_mismatch{"gpu-driver-mismatch", Severity::error,
+                                   "CUDA programs may fail to start.",
                                    "Reload NVIDIA's kernel modules, or reboot."};
 constexpr Rule nvlink_down{
-    "nvlink-down", "Traffic between GPUs is slower, or falls back to PCIe.",
+    "nvlink-down", Severity::error, "Traffic between GPUs is slower, or falls back to PCIe.",
     "See `nvidia-smi nvlink -s`. Reset the GPU; reseat an NVLink bridge; with NVSwitches, "
     "check that the fabric manager runs."};
 constexpr std::array gpus_rules{&gpu_lost, &gpu_driver_mismatch, &nvlink_down};

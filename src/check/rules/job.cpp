@@ -11,11 +11,12 @@ namespace locus::check {
 namespace {
 
 constexpr Rule cpuset_misses_gpu{
-    "cpuset-misses-gpu", "Each launch and copy for these GPUs crosses NUMA nodes.",
+    "cpuset-misses-gpu", Severity::warning,
+    "Each launch and copy for these GPUs crosses NUMA nodes.",
     "Ask for CPUs beside the GPUs (Slurm: --gres-flags=enforce-binding), or turn the "
     "launcher's binding off and use `locus exec`."};
 constexpr Rule gpu_mask_conflict{
-    "gpu-mask-conflict", "The program gets other GPUs than were meant, or none.",
+    "gpu-mask-conflict", Severity::error, "The program gets other GPUs than were meant, or none.",
     "Set only the mask that the GPUs' vendor reads, or leave that to `locus run` or `locus "
     "exec`."};
 constexpr std::array job_rules{&cpuset_misses_gpu, &gpu_mask_conflict};

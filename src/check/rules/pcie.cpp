@@ -12,7 +12,8 @@ namespace locus::check {
 namespace {
 
 constexpr Rule pcie_link_degraded{
-    "pcie-link-degraded", "All transfers over this link are slower by the same ratio.",
+    "pcie-link-degraded", Severity::error,
+    "All transfers over this link are slower by the same ratio.",
     "Reseat the card and its riser. Check the slot's wiring, and its speed and bifurcation "
     "in the BIOS."};
 constexpr std::array pcie_rules{&pcie_link_degraded};

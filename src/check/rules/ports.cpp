@@ -12,9 +12,9 @@ namespace locus::check {
 namespace {
 
 constexpr Rule port_down{
-    "port-down", "Its ranks crowd onto other NICs, or cannot reach their peers.",
+    "port-down", Severity::error, "Its ranks crowd onto other NICs, or cannot reach their peers.",
     "Check the cable, the switch port and, for InfiniBand, the subnet manager."};
-constexpr Rule port_slow{"port-slow", "Collectives run at the pace of this port.",
+constexpr Rule port_slow{"port-slow", Severity::error, "Collectives run at the pace of this port.",
                          "Reseat or replace the cable, and check the speed of the switch port."};
 constexpr std::array ports_rules{&port_down, &port_slow};
 

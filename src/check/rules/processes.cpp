@@ -14,16 +14,18 @@ namespace locus::check {
 namespace {
 
 constexpr Rule cores_shared{
-    "cores-shared", "The processes can slow each other, and ranks wait for the slowest.",
+    "cores-shared", Severity::warning,
+    "The processes can slow each other, and ranks wait for the slowest.",
     "Start them with `locus run` or `locus exec`, which give each whole cores of its own."};
 constexpr Rule gpu_shared{
-    "gpu-shared", "The processes share that GPU's time and memory while another has room.",
+    "gpu-shared", Severity::warning,
+    "The processes share that GPU's time and memory while another has room.",
     "Start them with `locus run` or `locus exec`, or have each choose its GPU by local rank "
     "before its first GPU call."};
-constexpr Rule gpu_far{"gpu-far", "Each launch and copy crosses NUMA nodes.",
+constexpr Rule gpu_far{"gpu-far", Severity::warning, "Each launch and copy crosses NUMA nodes.",
                        "Start it with `locus run` or `locus exec`, which bind it beside its GPU."};
 constexpr Rule pages_far{
-    "pages-far", "These pages have more latency and less bandwidth.",
+    "pages-far", Severity::warning, "These pages have more latency and less bandwidth.",
     "Bind the process before it allocates, and see that its node has free memory. "
     "`migratepages` moves the pages now."};
 constexpr std::array processes_rules{&cores_shared, &gpu_shared, &gpu_far, &pages_far};

@@ -13,13 +13,15 @@ namespace locus::check {
 namespace {
 
 constexpr Rule transport_nic_absent{
-    "transport-nic-absent", "The library fails to start, or falls back to a slower network.",
+    "transport-nic-absent", Severity::error,
+    "The library fails to start, or falls back to a slower network.",
     "Unset the variable, or take the names from `locus show`."};
 constexpr Rule transport_nic_far{
-    "transport-nic-far", "Messages take a longer path than they need to, and share a NIC.",
+    "transport-nic-far", Severity::warning,
+    "Messages take a longer path than they need to, and share a NIC.",
     "Unset the variable and start ranks with `locus run` or `locus exec`, or use what "
     "`locus nic` names."};
-constexpr Rule transport_bypassed{"transport-bypassed",
+constexpr Rule transport_bypassed{"transport-bypassed", Severity::warning,
                                   "Traffic takes a much slower way than the node has.",
                                   "Unset the variable, unless it works around a known fault."};
 constexpr std::array transports_rules{&transport_nic_absent, &transport_nic_far,
