@@ -38,7 +38,7 @@ locus_layer(snapshot USES discover)
 locus_layer(supervise USES launch)
 locus_layer(tasks USES rank supervise)
 locus_layer(render USES cluster tasks)
-locus_layer(check USES render)
+locus_layer(check USES snapshot render)
 locus_layer(cli USES library snapshot check LINKS CLI11::CLI11)
 
 add_executable(locus main.cpp)

@@ -10,6 +10,7 @@
 
 #include "check/report.hpp"
 #include "discover/health.hpp"
+#include "discover/node_settings.hpp"
 #include "discover/running_process.hpp"
 #include "gpu/nvidia/nvml.hpp"
 #include "locus/core/environment.hpp"
@@ -21,6 +22,7 @@ struct Node {
   Topology topology;
   std::optional<NodeHealth> health;  ///< missing for a description file
   std::optional<NvmlAnswers> nvml;
+  NodeSettings settings;
 };
 
 /// What is examined.

@@ -86,9 +86,8 @@ std::string report_text(const Report& report, std::string_view host, std::size_t
   return text + fmt::format("\n{}; {} not checked.\n", verdict, report.not_checked.size());
 }
 
-std::string report_json(const Report& report, std::string_view host) {
-  JsonWriter json;
-  json.begin_object().member("format_version", 1).member("host", host);
+void write_report_members(JsonWriter& json, const Report& report, std::string_view host) {
+  json.member("format_version", 1).member("host", host);
   json.key("findings").begin_array();
   for (const Remark& finding : report.findings) {
     const Rule& rule = *finding.rule;
@@ -101,7 +100,13 @@ std::string report_json(const Report& report, std::string_view host) {
   for (const Remark& gap : report.not_checked) {
     json.begin_object().member("id", gap.rule->id).member("reason", gap.text).end_object();
   }
-  return json.end_array().end_object().finish();
+  json.end_array();
+}
+
+std::string report_json(const Report& report, std::string_view host) {
+  JsonWriter json;
+  write_report_members(json.begin_object(), report, host);
+  return json.end_object().finish();
 }
 
 }  // namespace locus::check

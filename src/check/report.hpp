@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "markup/json_writer.hpp"
+
 namespace locus::check {
 
 enum class Severity : std::uint8_t {
@@ -48,6 +50,9 @@ struct Report {
 
 std::string report_text(const Report& report, std::string_view host, std::size_t width);
 std::string report_json(const Report& report, std::string_view host);
+
+/// The members of report_json's object, for a document that has more.
+void write_report_members(JsonWriter& json, const Report& report, std::string_view host);
 
 /// Prometheus's text format. Each of the `rules` has a count, so that a series outlasts its fault.
 std::string report_metrics(const Report& report, const std::vector<const Rule*>& rules);

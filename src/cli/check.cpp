@@ -55,9 +55,12 @@ CheckOptions parse_check_options(Arguments& arguments, const Environment& enviro
 
 check::Node examine(const Source& source) {
   OpenedSource opened = open_source(source, Detail::full);
-  std::optional<NodeHealth> health;
-  if (opened.tree) health = read_health(*opened.tree, opened.topology);
-  return {std::move(opened.topology), std::move(health), std::move(opened.nvml)};
+  check::Node node{.topology = std::move(opened.topology), .nvml = std::move(opened.nvml)};
+  if (opened.tree) {
+    node.health = read_health(*opened.tree, node.topology);
+    node.settings = read_node_settings(*opened.tree, node.topology);
+  }
+  return node;
 }
 
 bool fails(const check::Report& report, std::string_view fail_on) {

@@ -82,7 +82,7 @@ class Anonymizer {
     }
     const std::string_view name = path.substr(path.rfind('/') + 1);
     if (trim(text).empty()) return text;
-    if (name == "hostname") return "anonymous\n";
+    if (name == "hostname") return fmt::format("{}\n", anonymous_host);
     if (name == "address" || name.ends_with("_guid") ||
         path.find("/gids/") != std::string_view::npos) {
       return names_.hex(text);
@@ -99,7 +99,8 @@ class Anonymizer {
     if (name == "version") return without_builder(text);
     if (name == "cgroup") return cgroup_lines(text);
     if (name == "cpuinfo") {
-      return lines_starting_with(text, {"vendor_id", "cpu", "model", "flags", "CPU ", "Features"});
+      return lines_starting_with(
+          text, {"vendor_id", "cpu", "model", "microcode", "flags", "CPU ", "Features"});
     }
     return names_.within(text);
   }
@@ -179,6 +180,7 @@ class Anonymizer {
 
 void anonymize(TreeEntries& entries, CaptureNotes& notes) {
   drop_other_modules(entries);
+  drop_free_text_attributes(entries);
   Anonymizer anonymizer{entries};
   for (const auto& [path, entry] : std::exchange(entries, {})) {
     TreeEntry& replaced = entries[anonymizer.path(path, entry)];

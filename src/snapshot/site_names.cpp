@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "discover/node_settings.hpp"
 
 namespace locus {
 namespace {
@@ -96,6 +97,16 @@ void drop_other_modules(TreeEntries& entries) {
   });
   // `check` takes an empty folder for a source that does not list modules.
   if (dropped != 0) entries.try_emplace(std::string{folder} + "other");
+}
+
+void drop_free_text_attributes(TreeEntries& entries) {
+  for (auto& [path, entry] : entries) {
+    if (!path.ends_with("/current_value")) continue;
+    const auto type = entries.find(path.substr(0, path.rfind('/')) + "/type");
+    if (type != entries.end() && is_choice_or_number(trim(type->second.content))) continue;
+    if (!is_listed(to_lower(trim(entry.content)), "auto disable disabled enable enabled off on"))
+      entry.content.clear();
+  }
 }
 
 std::string common_release(std::string_view release) {

@@ -33,6 +33,12 @@ class NetworkNames {
 /// Of the kernel's modules, leaves those for GPUs and RDMA. The others tell what else a site runs.
 void drop_other_modules(TreeEntries& entries);
 
+/// Of the BIOS's settings, leaves those that cannot hold what someone typed.
+void drop_free_text_attributes(TreeEntries& entries);
+
+/// What every anonymized snapshot calls its host.
+inline constexpr std::string_view anonymous_host = "anonymous";
+
 /// A kernel's release without the words that its builder added: `6.1.0-acme` gives `6.1.0-x`.
 std::string common_release(std::string_view release);
 

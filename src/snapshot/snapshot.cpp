@@ -9,6 +9,7 @@
 
 #include "discover/health.hpp"
 #include "discover/ip_interfaces.hpp"
+#include "discover/node_settings.hpp"
 #include "discover/open_source.hpp"
 #include "os/input.hpp"
 #include "snapshot/recording_tree.hpp"
@@ -77,8 +78,11 @@ void record_spares(const FileTree& source, const RecordingTree& recorder) {
   }
 }
 
-/// These two files say much more than where a process may run and on which CPU model.
+/// These files say much more than where a process may run, and on which CPU model and kernel.
 void trim_process_files(TreeEntries& entries) {
+  if (const auto line = entries.find(kernel_arguments_file); line != entries.end()) {
+    line->second.content = tuning_arguments(line->second.content);
+  }
   if (const auto status = entries.find("proc/self/status"); status != entries.end()) {
     std::string& text = status->second.content;
     text = lines_starting_with(text, {"Cpus_allowed", "Mems_allowed"});
@@ -135,6 +139,7 @@ std::string take_snapshot(const std::optional<std::string>& from, Identifiers id
   const RecordingTree recorder{*opened.tree, recording};
   discover_tree(recorder, replay_options(notes, name, Detail::placement));
   read_health(recorder, discover_tree(recorder, replay_options(notes, name, Detail::full)));
+  read_node_settings(recorder, opened.topology);
   record_spares(*opened.tree, recorder);
 
   TreeEntries entries = std::move(recording.entries);
