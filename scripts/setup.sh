@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build libslurm-dev "${library_packages[@]}")
 test_library_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 # shellcheck disable=SC2034
 test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd xz-utils
-    hwloc-nox libhwloc-dev)
+    hwloc-nox libhwloc-dev python3-prometheus-client)
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine jq numactl time)
 # shellcheck disable=SC2034
 lint_packages=("${bench_packages[@]}" clang-format-22 clang-tidy-22 libopenmpi-dev python3-dev

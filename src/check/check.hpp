@@ -10,6 +10,7 @@
 
 #include "check/report.hpp"
 #include "discover/health.hpp"
+#include "discover/library_settings.hpp"
 #include "discover/node_settings.hpp"
 #include "discover/running_process.hpp"
 #include "gpu/nvidia/nvml.hpp"
@@ -31,6 +32,7 @@ struct Subject {
   const Environment& environment;         ///< of a job that has the topology's allowed CPUs
   std::vector<RunningProcess> processes;  ///< audited in place of that job
   std::optional<Node> expected;
+  SettingFiles setting_files;  ///< for those of the variables that a library's file has set
 };
 
 /// Rules that look at the same facts. Each family has a file in rules/, and a line in the list.
@@ -39,13 +41,15 @@ struct Family {
   void (*run)(const Subject&, Report&);
 };
 
-extern const Family gpus_family, pcie_family, gpudirect_family, ports_family, locality_family,
-    job_family, transports_family, processes_family, expected_family;
+extern const Family gpus_family, pcie_family, counters_family, governor_family, gids_family,
+    interfaces_family, gpudirect_family, ports_family, locality_family, job_family,
+    transports_family, processes_family, expected_family;
 
 /// In the order of the report.
-inline constexpr std::array all_families{&gpus_family,       &pcie_family,      &gpudirect_family,
-                                         &ports_family,      &locality_family,  &job_family,
-                                         &transports_family, &processes_family, &expected_family};
+inline constexpr std::array all_families{
+    &gpus_family,       &pcie_family,      &gpudirect_family, &ports_family,      &counters_family,
+    &governor_family,   &locality_family,  &job_family,       &transports_family, &gids_family,
+    &interfaces_family, &processes_family, &expected_family};
 
 std::vector<const Rule*> all_rules();
 

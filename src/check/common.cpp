@@ -96,6 +96,13 @@ const PciHealth* health_at(const Node& node, const Attachment& device) {
   return device.address ? health_at(node, device.address->to_string()) : nullptr;
 }
 
+const RdmaPortHealth& port_health(const Node& node, const Nic& nic, const NicPort& port) {
+  static const RdmaPortHealth unknown;
+  if (!node.health) return unknown;
+  const auto found = node.health->ports.find({nic.rdma_device, port.number});
+  return found != node.health->ports.end() ? found->second : unknown;
+}
+
 const NvmlGpu* nvml_of(const Node& node, const Gpu& gpu) {
   if (!node.nvml) return nullptr;
   for (const NvmlGpu& answer : node.nvml->gpus) {
@@ -127,6 +134,18 @@ std::string label_of(const GpuList& gpus) {
   RangeSet ids;
   for (const Gpu* gpu : gpus) ids.insert({gpu->id.value, gpu->id.value});
   return name_all("GPU", ids);
+}
+
+std::string label_of(const Nic& nic, const NicPort& port) {
+  return fmt::format("port {} of {}", port.number, label_of(nic));
+}
+
+std::string describe_setting(const Subject& subject, std::string_view variable) {
+  std::string text =
+      fmt::format("{}={}", variable, quote(subject.environment.get(variable).value_or("")));
+  const auto file = subject.setting_files.find(variable);
+  if (file != subject.setting_files.end()) text += " in " + printable(file->second);
+  return text;
 }
 
 std::string some_of(const std::vector<std::string>& names) {

@@ -11,6 +11,13 @@
 
 namespace locus::check {
 
+inline bool is_down(const Nic& nic) { return !nic.ports.empty() && active_ports(nic).empty(); }
+
+inline bool is_display_card(const Gpu& gpu) {
+  constexpr unsigned vga = 0x0300;
+  return gpu.at.ids && gpu.at.ids->device_class == vga;
+}
+
 bool has_memory_sizes(const Topology& topology);
 
 /// Whether the source sets out to describe all CPUs and devices. nvidia-smi, NCCL and RAPIDS write
@@ -40,6 +47,10 @@ GpuList gpu_cards(const Topology& topology);
 /// to know RoCE.
 NicList rdma_fabric(const Topology& topology);
 
+/// The fabric's NICs, working or not, that a GPU would use if all worked. The others serve
+/// storage or management, or nothing.
+NicList rail_nics(const Topology& topology);
+
 /// The device's address without its function; the name if it has no address.
 std::string card_of(const Nic& nic);
 
@@ -49,6 +60,8 @@ GpuList gpus_of_job(const Topology& topology, const Environment& environment);
 /// Null if the source has no such function.
 const PciHealth* health_at(const Node& node, const std::string& address);
 const PciHealth* health_at(const Node& node, const Attachment& device);
+/// Empty if the source has no such port.
+const RdmaPortHealth& port_health(const Node& node, const Nic& nic, const NicPort& port);
 const NvmlGpu* nvml_of(const Node& node, const Gpu& gpu);
 
 /// Why the PCI tree's state cannot be judged; empty if it can.
@@ -72,8 +85,14 @@ DeviceNames names_of(const std::vector<const Device*>& devices) {
 std::string label_of(const Gpu& gpu);
 std::string label_of(const Nic& nic);
 
+/// "port 1 of mlx5_0 (0000:3c:00.0)".
+std::string label_of(const Nic& nic, const NicPort& port);
+
 /// "GPUs 0-3".
 std::string label_of(const GpuList& gpus);
+
+/// `NAME='value'`, and the file that says so, if it is one.
+std::string describe_setting(const Subject& subject, std::string_view variable);
 
 /// Up to eight of them, and how many more there are.
 std::string some_of(const std::vector<std::string>& names);

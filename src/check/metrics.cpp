@@ -11,12 +11,13 @@
 namespace locus::check {
 namespace {
 
-/// The format takes any UTF-8, and has no escapes but these and that of a line's end.
+/// The format has no escapes but these and that of a line's end. One byte that is not UTF-8 makes a
+/// parser refuse the whole file, and hosts and devices have names in ASCII.
 std::string label_value(std::string_view text) {
   std::string quoted = "\"";
   for (const char character : printable(text)) {
     if (character == '"' || character == '\\') quoted += '\\';
-    quoted += character;
+    quoted += static_cast<unsigned char>(character) < 0x80 ? character : '?';
   }
   return quoted + '"';
 }

@@ -21,6 +21,10 @@ void settle(std::vector<Remark>& remarks, const std::set<std::string>& ignored) 
     return ignored.contains(std::string{remark.rule->id}) ||
            !seen.emplace(remark.rule, remark.host, remark.text).second;
   });
+  for (Remark& remark : remarks) {
+    std::ranges::sort(remark.devices, natural_less);
+    remark.devices.erase(std::ranges::unique(remark.devices).begin(), remark.devices.end());
+  }
   const std::vector<std::string> ids = rule_ids();
   std::ranges::stable_sort(
       remarks, {}, [&](const Remark& remark) { return std::ranges::find(ids, remark.rule->id); });

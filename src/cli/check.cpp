@@ -86,7 +86,9 @@ int check_command(Arguments& arguments, const Environment& environment) {
   const CheckOptions options = parse_check_options(arguments, environment);
   const check::Node node = examine(options.source);
 
-  check::Subject subject{node, environment};
+  const LibrarySettings settings = read_library_settings(environment);
+  check::Subject subject{
+      .node = node, .environment = settings.environment, .setting_files = settings.files};
   if (!options.pids.empty()) subject.processes = read_running_processes(options.pids);
   if (options.expected)
     subject.expected = examine({.from = options.expected, .environment = environment});

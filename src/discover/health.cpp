@@ -41,10 +41,26 @@ std::optional<bool> acs_redirects_in(std::string_view config) {
   return false;
 }
 
+/// Each file has a line for each kind of error, and a total. Reading a missing register counts as
+/// an advisory error or an unsupported request, so healthy devices have those.
+PcieErrors read_pcie_errors(const FileTree& tree, std::string_view address) {
+  const auto count = [&](std::string_view file, std::string_view total, std::string_view harmless) {
+    const std::string text = tree.read(function_file(address, file)).value_or("");
+    const auto number = [&](std::string_view key) {
+      return parse_number<std::uint64_t>(field(text, key)).value_or(0);
+    };
+    return number(total) - std::min(number(total), harmless.empty() ? 0 : number(harmless));
+  };
+  return {.corrected = count("aer_dev_correctable", "TOTAL_ERR_COR ", "NonFatalErr "),
+          .uncorrected = count("aer_dev_nonfatal", "TOTAL_ERR_NONFATAL ", "UnsupReq ") +
+                         count("aer_dev_fatal", "TOTAL_ERR_FATAL ", "")};
+}
+
 PciHealth read_link_end(const FileTree& tree, const std::string& address) {
   return {.vendor = parse_hex<std::uint16_t>(read_line(tree, function_file(address, "vendor"))),
           .current = read_pcie_rate(tree, address, "current"),
-          .most = read_pcie_rate(tree, address, "max")};
+          .most = read_pcie_rate(tree, address, "max"),
+          .errors = read_pcie_errors(tree, address)};
 }
 
 void read_bridges(const FileTree& tree, const Attachment& at, NodeHealth& health) {
@@ -65,6 +81,7 @@ void read_device_health(const FileTree& tree, const Attachment& at, NodeHealth& 
   const std::string address = at.address->to_string();
   PciHealth& device = health.functions[address] = read_link_end(tree, address);
   device.tells_numa_node = read_number<int>(tree, function_file(address, "numa_node")).has_value();
+  device.is_virtual_function = !tree.read_link(function_file(address, "physfn")).empty();
   if (const auto group = parse_number(link_name(tree, function_file(address, "iommu_group")))) {
     device.iommu_type = read_line(tree, fmt::format("sys/kernel/iommu_groups/{}/type", *group));
   }
@@ -74,15 +91,23 @@ void read_device_health(const FileTree& tree, const Attachment& at, NodeHealth& 
   read_bridges(tree, at, health);
 }
 
-void read_port_health(const FileTree& tree, const Nic& nic, NodeHealth& health) {
-  if (nic.rdma_device.empty()) return;
-  for (const NicPort& port : nic.ports) {
-    const auto folder =
-        fmt::format("sys/class/infiniband/{}/ports/{}", nic.rdma_device, port.number);
-    health.ports[{nic.rdma_device, port.number}] = {
-        .trained = read_line(tree, folder + "/phys_state").starts_with("5:"),  // LinkUp
-        .rate = read_line(tree, folder + "/rate")};
+std::map<FrequencyPolicy, CpuSet> read_frequency_policies(const FileTree& tree,
+                                                          const CpuSet& cpus) {
+  std::map<FrequencyPolicy, CpuSet> policies;
+  std::optional<std::string> driver;  // the kernel has only one
+  for (const CpuId cpu : cpus.ids()) {
+    const auto read = [&](std::string_view file) {
+      return read_line(tree,
+                       fmt::format("sys/devices/system/cpu/cpu{}/cpufreq/{}", cpu.value, file));
+    };
+    FrequencyPolicy policy{.governor = read("scaling_governor")};
+    if (policy.governor.empty()) continue;
+    if (!driver) driver = read("scaling_driver");
+    policy.driver = *driver;
+    if (policy.governor == "powersave") policy.preference = read("energy_performance_preference");
+    policies[policy].insert(cpu);
   }
+  return policies;
 }
 
 /// Only x86 has the CPU flag; elsewhere the emulated bridges give a hypervisor away.
@@ -116,7 +141,9 @@ NodeHealth read_health(const FileTree& tree, const Topology& topology) {
   for (const Gpu& gpu : topology.gpus()) read_device_health(tree, gpu.at, health);
   for (const Nic& nic : topology.nics()) {
     read_device_health(tree, nic.at, health);
-    read_port_health(tree, nic, health);
+    if (nic.rdma_device.empty()) continue;
+    for (const NicPort& port : nic.ports)
+      health.ports[{nic.rdma_device, port.number}] = read_port_health(tree, nic, port);
   }
   health.virtual_machine = is_virtual_machine(tree, health);
   add_names_in(tree, "sys/module", health.modules);
@@ -125,6 +152,9 @@ NodeHealth read_health(const FileTree& tree, const Topology& topology) {
   }
   health.lists_pci = !tree.list("sys/bus/pci/devices").empty();
   health.network_names = read_network_names(tree);
+  health.virtual_interfaces = read_virtual_interfaces(tree);
+  health.chassis_type = read_number(tree, "sys/class/dmi/id/chassis_type");
+  health.frequency_policies = read_frequency_policies(tree, topology.cpus());
   health.nvidia_driver = read_nvidia_driver(tree);
   return health;
 }

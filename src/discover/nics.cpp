@@ -98,15 +98,12 @@ std::optional<RdmaProtocol> read_rdma_protocol(const FileTree& tree, const Nic& 
 /// A RoCE port has GIDs only for the interfaces of the reader's network namespace, and the other
 /// slots read as zeros (NVIDIA/nccl 925). Those of a macvlan can lie anywhere in the table.
 bool lacks_gids(const FileTree& tree, const Nic& nic, const NicPort& port) {
-  // A host can have hundreds of virtual functions, each given whole to one pod.
-  const unsigned slots = nic.physical_function ? 16 : 256;
+  const unsigned slots = gid_slots_worth_reading(nic);
   const std::string folder = rdma_path(nic.rdma_device, fmt::format("ports/{}/gids", port.number));
   for (unsigned slot = 0; slot < slots; ++slot) {
     const std::string gid = read_line(tree, fmt::format("{}/{}", folder, slot));
     if (gid.empty()) return slot > 0;
-    // NCCL takes the link-local prefix alone for an empty slot too (configuredGid).
-    const std::string_view rest = std::string_view{gid}.substr(gid.starts_with("fe80") ? 4 : 0);
-    if (rest.find_first_not_of("0:") != std::string_view::npos) return false;
+    if (!is_empty_gid(gid)) return false;
   }
   return true;
 }
@@ -224,6 +221,16 @@ class NicReader {
 };
 
 }  // namespace
+
+bool is_empty_gid(std::string_view gid) {
+  // NCCL takes the link-local prefix alone for an empty slot too (configuredGid).
+  return gid.find_first_not_of("0:", gid.starts_with("fe80") ? 4 : 0) == std::string_view::npos;
+}
+
+unsigned gid_slots_worth_reading(const Nic& nic) {
+  // A host can have hundreds of virtual functions, each given whole to one pod.
+  return nic.physical_function ? 16 : 256;
+}
 
 void read_nics(const FileTree& tree, std::vector<PciFunction> functions, bool this_machine,
                NodeFacts& facts) {

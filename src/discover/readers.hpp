@@ -23,4 +23,7 @@ void read_memory_kinds(const FileTree& tree, NodeFacts& facts);
 void find_management_ports(const FileTree& tree, NodeFacts& facts);
 void pair_data_direct(const FileTree& tree, std::vector<PciFunction> functions, NodeFacts& facts);
 
+bool is_empty_gid(std::string_view gid);
+unsigned gid_slots_worth_reading(const Nic& nic);
+
 }  // namespace locus

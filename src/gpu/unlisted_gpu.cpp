@@ -1,5 +1,7 @@
 // Judges a GPU that sysfs shows but its vendor's driver does not list.
 
+#include "gpu/unlisted_gpu.hpp"
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -10,11 +12,21 @@
 namespace locus {
 namespace {
 
+constexpr std::string_view no_driver = "no driver";
+constexpr std::string_view instead_of = ", not ";
+
 bool is_passthrough(std::string_view driver) {
   return driver.find("vfio") != std::string_view::npos || driver == "pci-stub";
 }
 
 }  // namespace
+
+bool has_no_driver(const Gpu& gpu) { return gpu.unusable == no_driver; }
+
+bool has_foreign_driver(const Gpu& gpu) {
+  return gpu.unusable.starts_with("bound to ") &&
+         gpu.unusable.find(instead_of) != std::string::npos;
+}
 
 std::string UnlistedGpu::judge(const FileTree& tree, const PciFunction& function,
                                NodeFacts& facts) const {
@@ -37,8 +49,8 @@ std::string UnlistedGpu::judge(const FileTree& tree, const PciFunction& function
          "{} GPUs without the {} driver are left out of plans; load it to use them",
          backend_of(vendor).name, join(drivers, " or "));
   }
-  return driver.empty() ? "no driver"
-                        : fmt::format("bound to {}, not {}", driver, join(drivers, " or "));
+  return driver.empty() ? std::string{no_driver}
+                        : fmt::format("bound to {}{}{}", driver, instead_of, join(drivers, " or "));
 }
 
 }  // namespace locus

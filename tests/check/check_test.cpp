@@ -37,6 +37,22 @@ Report audit_of(const std::vector<RunningProcess>& processes,
   return report;
 }
 
+TEST(CheckPeers, AnIommuMattersOnlyToGpusThatNoLinkJoins) {
+  test::Machine machine;
+  machine.add_switch(0, 2, 0);
+  NodeHealth health;
+  for (const Gpu& gpu : machine.facts.gpus)
+    health.functions[gpu.at.address.value_or(PciAddress{}).to_string()].iommu_type = "DMA";
+  const auto findings = [&] {
+    Report report;
+    gpudirect_family.run({{machine.build(), health}, {}}, report);
+    return report.findings;
+  };
+  EXPECT_THAT(findings(), ElementsAre(remark_on("iommu-translation")));
+  machine.facts.gpu_links.push_back({.from = GpuId{0}, .to = GpuId{1}});
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
 TEST(CheckProcesses, CountsWorkerThreadsButNotAnUnboundHelper) {
   RunningProcess threaded = process_on("0");
   threaded.thread_masks = {test::cpus("0"), test::cpus("1"), test::cpus("0-15")};

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from captures import processors, switch_config
+from captures import processors, switch_config, tar_of
 from machines.files import device, folder, function, link, port, relative
 
 NVIDIA, MELLANOX, BROADCOM, INTEL, AMD = 0x10DE, 0x15B3, 0x1000, 0x8086, 0x1002
@@ -83,6 +83,7 @@ class Report:
 
     findings: dict[str, str]
     not_checked: dict[str, str]
+    devices: dict[str, list[str]]
 
 
 def check(locus: Any, *flags: Any, **options: Any) -> Report:
@@ -96,7 +97,18 @@ def check(locus: Any, *flags: Any, **options: Any) -> Report:
         ids = {entry["id"] for entry in entries}
         return {id_: "\n".join(e[key] for e in entries if e["id"] == id_) for id_ in ids}
 
-    return Report(by_id(document["findings"], "evidence"), by_id(document["not_checked"], "reason"))
+    findings = document["findings"]
+    devices = {finding["id"]: finding["devices"] for finding in findings}
+    return Report(by_id(findings, "evidence"), by_id(document["not_checked"], "reason"), devices)
+
+
+def saved(locus, files, name="node.tar"):
+    (locus.folder / name).write_bytes(tar_of(files))
+    return name
+
+
+def check_node(locus, change, *flags, **options):
+    return check(locus, "--from", saved(locus, changed(change)), *flags, **options)
 
 
 def with_nvml(locus: Any, *gpus: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """`locus check` on a node: each fault, what only looks like it, and what cannot be read."""
 
 import pytest
-from captures import folder, switch_config, tar_of
+from captures import folder, switch_config
 from checkups import (
     AMD,
     NVIDIA,
@@ -12,23 +12,16 @@ from checkups import (
     adapter,
     changed,
     check,
+    check_node,
     healthy,
     iommu,
     link,
     pcie_function,
     port,
+    saved,
     with_nvml,
     without,
 )
-
-
-def saved(locus, files, name="node.tar"):
-    (locus.folder / name).write_bytes(tar_of(files))
-    return name
-
-
-def check_node(locus, change, *flags, **options):
-    return check(locus, "--from", saved(locus, changed(change)), *flags, **options)
 
 
 def memory(node, kib):
@@ -113,7 +106,7 @@ HARMLESS = {
     "IOMMU passes through": iommu(A.gpu, "identity"),
     "dma-buf": OPEN_DRIVER,
     "older peer module": NO_PEERMEM | folder("sys/kernel/mm/memory_peers/nv_mem", version=1),
-    "no RDMA": NO_NICS | NO_PEERMEM | ACS_ON | iommu(A.gpu, "DMA"),
+    "no RDMA": NO_NICS | NO_PEERMEM | ACS_ON,
     "second port": adapter(A.nic[:-1] + "1", "mlx5_2", 0, up=False),
     "spare card": adapter(SECOND_CARD, "mlx5_2", 0, up=False),
     "storage card": adapter(SECOND_CARD, "mlx5_2", 0, rate="100 Gb/sec (4X EDR)"),
@@ -145,7 +138,6 @@ UNREADABLE = {
         "port-slow",
         "no twin",
     ),
-    "GPUs alone": (NO_NICS, "acs-redirect", "between GPUs"),
     "AMD": (FLAT_AMD, "gpu-lost", "NVIDIA"),
     "no sizes": (without("meminfo"), "numa-node-without-memory", "sizes"),
 }
@@ -368,7 +360,7 @@ def test_the_text_fits_the_width_and_gives_evidence_effect_and_remedy(locus):
     lines = done.stdout.splitlines()
     assert (done.returncode, lines[2], lines[-1]) == (
         1,
-        "acs-redirect",
+        "acs-redirect (warning)",
         "1 finding; 3 not checked.",
     )
     assert max(map(len, lines)) <= 50

@@ -176,7 +176,7 @@ def test_anonymizing_keeps_relations_plans_and_findings(locus, root):
     assert new_node != node
     assert numbered(new_node) == numbered(node)
     assert [rank | {"host": captures.HOST} for rank in new_plan["ranks"]] == plan["ranks"]
-    assert new_check["findings"] == check["findings"]
+    assert new_check["findings"] == [each | {"host": "anonymous"} for each in check["findings"]]
     card = unpack(archive) / "sys/class/infiniband/mlx5_0"
     address = (card / "../../net/ib0/address").read_text().replace(":", "")
     assert address.endswith("fe80" + "0" * 12 + (card / "node_guid").read_text().replace(":", ""))

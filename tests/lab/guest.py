@@ -88,9 +88,9 @@ def run_in_guest(commands: Mapping, beside_slurm: Mapping, beside_plugin: Mappin
     return _run([LAB / "numa-guest", "--"], script, [*commands, *beside_slurm, *beside_plugin])
 
 
-def run_beside_slurm(commands: Mapping) -> dict:
+def run_beside_slurm(commands: Mapping, *lab_flags: str) -> dict:
     """A Result for each command, run on this machine's own kernel."""
-    return _run([LAB / "with-slurm"], _script(commands), list(commands))
+    return _run([LAB / "with-slurm", *lab_flags], _script(commands), list(commands))
 
 
 def _script(commands: Mapping) -> str:

@@ -1,25 +1,27 @@
-// What stands between a GPU and its NICs: ACS, the IOMMU, and a missing kernel module.
+// What stands between a GPU and its NICs or its peers: ACS, the IOMMU, and a missing kernel module.
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
 #include "check/common.hpp"
+#include "gpu/unlisted_gpu.hpp"
 
 namespace locus::check {
 namespace {
 
-constexpr Rule acs_redirect{
-    "acs-redirect", Severity::warning,
-    "Traffic between GPU and NIC detours through the CPU, which slows GPUDirect RDMA or "
-    "hangs it.",
-    "Turn ACS off in the BIOS, or until the next boot with `setpci -s PORT "
-    "ECAP_ACS+6.w=0`. A host that passes devices to guests needs it on."};
-constexpr Rule iommu_translation{"iommu-translation", Severity::warning,
-                                 "Direct transfers between GPU and NIC are slow, or fail.",
-                                 "Boot with iommu=pt (on Arm, iommu.passthrough=1)."};
+constexpr Rule acs_redirect{"acs-redirect", Severity::warning,
+                            "Traffic from a GPU to a NIC or to another GPU detours through the "
+                            "CPU, which slows it or hangs it.",
+                            "Turn ACS off in the BIOS, or until the next boot with `setpci -s PORT "
+                            "ECAP_ACS+6.w=0`. A host that passes devices to guests needs it on."};
+constexpr Rule iommu_translation{
+    "iommu-translation", Severity::warning,
+    "Direct transfers from a GPU to a NIC or to another GPU are slow, or fail.",
+    "Boot with iommu=pt (on Arm, iommu.passthrough=1)."};
 constexpr Rule gpudirect_missing{
     "gpudirect-missing", Severity::warning,
     "Messages between GPUs of two nodes are copied through host memory.",
@@ -32,15 +34,60 @@ struct Pairing {
   const Nic* nic;
 };
 
-/// GeForce cards have no GPUDirect RDMA to lose.
+/// GeForce cards have no direct transfers to lose.
+bool has_gpudirect(const Gpu& gpu) {
+  return !gpu.lost && gpu.name.find("GeForce") == std::string::npos;
+}
+
 std::vector<Pairing> gpudirect_pairings(const Topology& topology) {
   const NicList fabric = rdma_fabric(topology);
   std::vector<Pairing> pairings;
   for (const Gpu* gpu : gpu_cards(topology)) {
-    if (gpu->lost || gpu->name.find("GeForce") != std::string::npos) continue;
+    if (!has_gpudirect(*gpu)) continue;
     for (const Nic* nic : nearest_nics(topology, fabric, gpu->at)) pairings.push_back({gpu, nic});
   }
   return pairings;
+}
+
+struct PciPeer {
+  std::string label;
+  std::string name;
+  const Attachment* at;
+
+  template <class Device>
+  static PciPeer of(const Device* device) {
+    return {label_of(*device), name_of(*device), &device->at};
+  }
+};
+
+/// Two devices that reach each other's memory over PCIe.
+using PeerPath = std::pair<PciPeer, PciPeer>;
+
+/// NVLink and xGMI pass neither ACS nor the IOMMU.
+bool are_linked(const Topology& topology, const Gpu& a, const Gpu& b) {
+  if (!a.link_domain.empty() && a.link_domain == b.link_domain) return true;
+  return std::ranges::any_of(topology.gpu_links(), [&](const GpuLink& link) {
+    if (link.peer == GpuLinkPeer::nvswitch) return link.from == a.id;
+    return link.peer == GpuLinkPeer::gpu &&
+           std::minmax(link.from, link.to) == std::minmax(a.id, b.id);
+  });
+}
+
+std::vector<PeerPath> peer_paths(const Topology& topology, const std::vector<Pairing>& pairings) {
+  std::vector<PeerPath> paths;
+  paths.reserve(pairings.size());
+  for (const auto& [gpu, nic] : pairings) paths.emplace_back(PciPeer::of(gpu), PciPeer::of(nic));
+  GpuList gpus = gpu_cards(topology);
+  std::erase_if(gpus, [](const Gpu* gpu) {
+    return !has_gpudirect(*gpu) || has_no_driver(*gpu) || has_foreign_driver(*gpu);
+  });
+  for (auto a = gpus.begin(); a != gpus.end(); ++a) {
+    for (const Gpu* b : std::span{a + 1, gpus.end()}) {
+      if ((*a)->vendor == b->vendor && !are_linked(topology, **a, *b))
+        paths.emplace_back(PciPeer::of(*a), PciPeer::of(b));
+    }
+  }
+  return paths;
 }
 
 /// The bridges that traffic between the two crosses. None unless they share a switch: a root
@@ -53,11 +100,12 @@ std::vector<std::string> bridges_between(const Attachment& a, const Attachment& 
   return bridges;
 }
 
-void check_acs(const Node& node, const std::vector<Pairing>& pairings, Report& report) {
+void check_acs(const Node& node, const std::vector<PeerPath>& paths, Report& report) {
   std::set<std::string> unreadable;
-  for (const auto& [gpu, nic] : pairings) {
+  std::set<std::string> told;  // eight GPUs on one switch are 28 pairs
+  for (const auto& [one, other] : paths) {
     std::vector<std::string> redirecting;
-    for (const std::string& address : bridges_between(gpu->at, nic->at)) {
+    for (const std::string& address : bridges_between(*one.at, *other.at)) {
       const PciHealth* bridge = health_at(node, address);
       if (!bridge || !bridge->acs_redirects) {
         unreadable.insert(address);
@@ -65,39 +113,43 @@ void check_acs(const Node& node, const std::vector<Pairing>& pairings, Report& r
         redirecting.push_back(address);
       }
     }
-    if (redirecting.empty()) continue;
+    const std::size_t before = told.size();
+    told.insert(redirecting.begin(), redirecting.end());
+    if (told.size() == before) continue;
     report.find(acs_redirect,
-                fmt::format("between {} and {}, ACS redirects peer traffic at port {}",
-                            label_of(*gpu), label_of(*nic), some_of(redirecting)));
+                fmt::format("between {} and {}, ACS redirects peer traffic at port {}", one.label,
+                            other.label, some_of(redirecting)),
+                {one.name, other.name});
   }
   if (unreadable.empty()) return;
   report.skip(acs_redirect,
-              fmt::format("the configuration space of {} between GPUs and NICs is unreadable; only "
+              fmt::format("the configuration space of {} beside GPUs is unreadable; only "
                           "root may read it",
                           count_of(unreadable.size(), "switch port")));
 }
 
-void check_iommu(const Node& node, const std::vector<Pairing>& pairings, Report& report) {
-  std::map<std::string, const PciHealth*> devices;
-  for (const auto& [gpu, nic] : pairings) {
-    devices[label_of(*gpu)] = health_at(node, gpu->at);
-    devices[label_of(*nic)] = health_at(node, nic->at);
-  }
+void check_iommu(const Node& node, const std::vector<PeerPath>& paths, Report& report) {
+  std::map<std::string, const PciPeer*> devices;
+  for (const auto& [one, other] : paths) devices.insert({{one.label, &one}, {other.label, &other}});
   std::map<std::string, std::vector<std::string>> translated;
+  std::map<std::string, DeviceNames> names;
   std::size_t unknown = 0;
-  for (const auto& [label, device] : devices) {
+  for (const auto& [label, peer] : devices) {
+    const PciHealth* device = health_at(node, *peer->at);
     // Without a group a device has no IOMMU, unless a capture left the groups out.
     const char* const ungrouped = node.health->modules.empty() ? "" : "identity";
     const std::string type = device ? device->iommu_type.value_or(ungrouped) : "";
     if (type.starts_with("DMA")) {
       translated[type].push_back(label);
+      names[type].push_back(peer->name);
     } else if (type != "identity") {
       ++unknown;
     }
   }
   for (const auto& [type, labels] : translated) {
     report.find(iommu_translation,
-                fmt::format("the IOMMU group is of type {} for {}", type, some_of(labels)));
+                fmt::format("the IOMMU group is of type {} for {}", type, some_of(labels)),
+                names[type]);
   }
   if (unknown == 0) return;
   report.skip(iommu_translation, fmt::format("sysfs does not tell the IOMMU's mode for {}",
@@ -153,26 +205,22 @@ void check_support(const NodeHealth& health, const Pairing& pairing, Report& rep
 void check_gpudirect(const Subject& subject, Report& report) {
   const Node& node = subject.node;
   const std::vector<Pairing> pairings = gpudirect_pairings(node.topology);
-  if (pairings.empty()) {
-    // Either can also hang direct copies between GPUs (NVIDIA/nccl, issues 667 and 2079).
-    if (gpu_cards(node.topology).size() < 2) return;
-    for (const Rule* rule : {&acs_redirect, &iommu_translation}) {
-      report.skip(*rule, "locus examines the paths to RDMA NICs, and not those between GPUs");
-    }
-    return;
-  }
+  const std::vector<PeerPath> paths = peer_paths(node.topology, pairings);
+  if (paths.empty()) return;
   std::string why = why_pci_is_opaque(node);
-  if (!node.health) {
-    report.skip(gpudirect_missing, why);
-  } else {
-    for (const Pairing& pairing : pairings) check_support(*node.health, pairing, report);
+  for (const Pairing& pairing : pairings) {
+    if (node.health) {
+      check_support(*node.health, pairing, report);
+    } else {
+      report.skip(gpudirect_missing, why);
+    }
   }
-  if (has_nvidia_root_port(node, pairings.front().gpu->at)) {
+  if (has_nvidia_root_port(node, *paths.front().first.at)) {
     why = "Grace systems need their IOMMU on, and ACS as their vendor sets it";
   }
   if (why.empty()) {
-    check_acs(node, pairings, report);
-    check_iommu(node, pairings, report);
+    check_acs(node, paths, report);
+    check_iommu(node, paths, report);
   } else {
     report.skip(acs_redirect, why);
     report.skip(iommu_translation, why);

@@ -1,4 +1,4 @@
-// GPUs that are lost, and NVLinks that are down.
+// GPUs that are lost or have no driver, and NVLinks that are down.
 
 #include <algorithm>
 #include <map>
@@ -7,6 +7,7 @@
 
 #include "check/common.hpp"
 #include "gpu/nvidia/nvidia.hpp"
+#include "gpu/unlisted_gpu.hpp"
 
 namespace locus::check {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 constexpr Rule gpu_lost{"gpu-lost", Severity::error,
                         "Jobs cannot use it, and GPU indices may have shifted.",
                         "Look for Xid errors in dmesg, then reset the GPU or reboot."};
+constexpr Rule gpu_without_driver{
+    "gpu-without-driver", Severity::error,
+    "Jobs cannot use it, and the GPUs after it have shifted their indices.",
+    "Load the vendor's kernel module. If it is loaded, dmesg says why it has refused this GPU."};
 constexpr Rule gpu_driver_mismatch{"gpu-driver-mismatch", Severity::error,
                                    "CUDA programs may fail to start.",
                                    "Reload NVIDIA's kernel modules, or reboot."};
@@ -21,7 +26,7 @@ constexpr Rule nvlink_down{
     "nvlink-down", Severity::error, "Traffic between GPUs is slower, or falls back to PCIe.",
     "See `nvidia-smi nvlink -s`. Reset the GPU; reseat an NVLink bridge; with NVSwitches, "
     "check that the fabric manager runs."};
-constexpr std::array gpus_rules{&gpu_lost, &gpu_driver_mismatch, &nvlink_down};
+constexpr std::array gpus_rules{&gpu_lost, &gpu_without_driver, &gpu_driver_mismatch, &nvlink_down};
 
 struct NvlinkCount {
   const Gpu* gpu = nullptr;
@@ -58,10 +63,13 @@ void judge_nvlinks(const Node& node, const std::vector<NvlinkCount>& alike, Repo
     if (count.up < best.up && (count.up > 0 || soldered)) {
       report.find(nvlink_down,
                   fmt::format("{} has {} up, but {} of the same model has {}", label_of(*count.gpu),
-                              count_of(count.up, "NVLink"), label_of(*best.gpu), best.up));
+                              count_of(count.up, "NVLink"), label_of(*best.gpu), best.up),
+                  {name_of(*count.gpu)});
     } else if (count.up == 0 && count.inactive > 0 && whole_board) {
-      report.find(nvlink_down, fmt::format("all {} NVLinks of {} are down", count.inactive,
-                                           label_of(*count.gpu)));
+      report.find(
+          nvlink_down,
+          fmt::format("all {} NVLinks of {} are down", count.inactive, label_of(*count.gpu)),
+          {name_of(*count.gpu)});
     } else if (count.inactive > 0) {
       doubtful.push_back(count.gpu);
     }
@@ -77,7 +85,9 @@ void check_nvlinks(const Node& node, Report& report) {
   GpuList unasked;
   for (const Gpu* gpu : gpu_cards(node.topology)) {
     // MIG mode turns the links off.
-    if (gpu->vendor != GpuVendor::nvidia || gpu->lost || gpu->unit == GpuUnit::mig) continue;
+    if (gpu->vendor != GpuVendor::nvidia || gpu->lost || has_no_driver(*gpu) ||
+        gpu->unit == GpuUnit::mig)
+      continue;
     const NvmlGpu* answer = nvml_of(node, *gpu);
     if (!answer) unasked.push_back(gpu);
     if (answer && answer->mig_mode) continue;
@@ -93,12 +103,27 @@ void check_nvlinks(const Node& node, Report& report) {
   }
 }
 
+/// Virtual functions wait for their guests without a driver, and a card that only drives a
+/// display does well with the kernel's own.
+void check_driver(const Node& node, const Gpu& gpu, Report& report) {
+  const PciHealth* health = health_at(node, gpu.at);
+  if (health && health->is_virtual_function) return;
+  if (!has_no_driver(gpu) && (!has_foreign_driver(gpu) || is_display_card(gpu))) return;
+  report.find(gpu_without_driver,
+              fmt::format("{} is on the PCI bus, but {} {}", label_of(gpu),
+                          has_no_driver(gpu) ? "has" : "is", gpu.unusable),
+              {name_of(gpu)});
+}
+
 void check_gpus(const Subject& subject, Report& report) {
   const Node& node = subject.node;
   for (const Gpu* gpu : gpu_cards(node.topology)) {
+    check_driver(node, *gpu, report);
     if (gpu->lost) {
-      report.find(gpu_lost, fmt::format("{} {}", label_of(*gpu),
-                                        gpu->unusable.empty() ? "is lost" : gpu->unusable));
+      report.find(
+          gpu_lost,
+          fmt::format("{} {}", label_of(*gpu), gpu->unusable.empty() ? "is lost" : gpu->unusable),
+          {name_of(*gpu)});
     } else if (gpu->vendor != GpuVendor::nvidia) {
       report.skip(gpu_lost, "locus can tell this only of NVIDIA's GPUs");
     }

@@ -47,13 +47,15 @@ void check_cpuset(const Topology& topology, const GpuList& gpus, Report& report)
     report.find(cpuset_misses_gpu,
                 fmt::format("this process may use CPUs {}, but those near its {} are {}",
                             topology.allowed_cpus().to_list(), label_of(without_cpus),
-                            wanted_cpus.to_list()));
+                            wanted_cpus.to_list()),
+                names_of(without_cpus));
   }
   if (allowed_memory && !without_memory.empty()) {
     report.find(cpuset_misses_gpu,
                 fmt::format("this process may use the memory of {}, but that near its {} is on {}",
                             name_all("NUMA node", allowed_memory->numbers()),
-                            label_of(without_memory), name_all("node", wanted_memory.numbers())));
+                            label_of(without_memory), name_all("node", wanted_memory.numbers())),
+                names_of(without_memory));
   }
 }
 

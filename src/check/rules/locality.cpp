@@ -72,19 +72,21 @@ void check_firmware(const Node& node, Report& report) {
     return;
   }
   std::vector<std::string> unplaced;
+  DeviceNames names;
   const auto judge = [&](const auto& device) {
     if (is_placed(topology, device.at)) return;
     if (!would_tell_node(node, device.at)) {
       report.skip(locality_missing, "the source does not tell where some devices hang");
     } else {
       unplaced.push_back(label_of(device));
+      names.push_back(name_of(device));
     }
   };
   for (const Gpu* gpu : gpu_cards(topology)) judge(*gpu);
   for (const Nic* nic : fabric) judge(*nic);
   if (unplaced.empty()) return;
   report.find(locality_missing,
-              fmt::format("the firmware names no NUMA node for {}", some_of(unplaced)));
+              fmt::format("the firmware names no NUMA node for {}", some_of(unplaced)), names);
 }
 
 /// Many nodes are built with one card for both packages.
@@ -131,7 +133,8 @@ void check_near_nics(const Node& node, Report& report) {
   const Nic& nearest = *nearest_nics(topology, fabric, far.front()->at).front();
   report.find(gpu_without_near_nic,
               fmt::format("no fabric NIC is usable on the package of {}; the nearest is {}",
-                          label_of(far), label_of(nearest)));
+                          label_of(far), label_of(nearest)),
+              names_of(far));
 }
 
 /// A source that left out a whole kind of part cannot show that nothing is wrong with it.

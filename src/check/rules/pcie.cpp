@@ -21,9 +21,10 @@ constexpr std::array pcie_rules{&pcie_link_degraded};
 struct PcieLink {
   std::string upper;
   std::vector<std::string> devices;  ///< those beneath it
-  bool may_rest = true;              ///< all of them are GPUs that may be idle
-  bool may_narrow = true;            ///< and Radeons, which also turn lanes off then
-  bool in_slot = true;               ///< none of them is a module, whose board wires all lanes
+  DeviceNames names;
+  bool may_rest = true;    ///< all of them are GPUs that may be idle
+  bool may_narrow = true;  ///< and Radeons, which also turn lanes off then
+  bool in_slot = true;     ///< none of them is a module, whose board wires all lanes
 };
 
 /// By the address of their lower end.
@@ -31,6 +32,7 @@ using PcieLinks = std::map<std::string, PcieLink>;
 
 struct LinkUser {
   std::string label;
+  std::string name;
   const Attachment* at = nullptr;
   bool gpu = false;
   bool may_rest = false;
@@ -40,14 +42,13 @@ struct LinkUser {
 
 LinkUser link_user(const Node& node, const Gpu& gpu) {
   constexpr unsigned busy_from_percent = 50;
-  constexpr unsigned vga = 0x0300;
   std::optional<unsigned> busy;
   if (const PciHealth* health = health_at(node, gpu.at)) busy = health->busy_percent;
   if (const NvmlGpu* answer = nvml_of(node, gpu)) busy = answer->busy_percent;
   const bool may_rest = busy.value_or(0) < busy_from_percent;
-  const bool radeon = gpu.vendor == GpuVendor::amd && gpu.at.ids && gpu.at.ids->device_class == vga;
+  const bool radeon = gpu.vendor == GpuVendor::amd && is_display_card(gpu);
   const bool module = gpu.vendor == GpuVendor::nvidia && is_sxm_module(gpu.at.ids, gpu.name);
-  return {label_of(gpu), &gpu.at, true, may_rest, may_rest && radeon, !module};
+  return {label_of(gpu), name_of(gpu), &gpu.at, true, may_rest, may_rest && radeon, !module};
 }
 
 /// Where NVLink or xGMI joins a GPU to the CPU, PCIe only configures it.
@@ -68,7 +69,7 @@ std::vector<LinkUser> link_users(const Node& node) {
     constexpr double office_gbps = 10;
     const bool office =
         nic->kind == NicKind::ethernet && rate_gbps(*nic).value_or(0) <= office_gbps;
-    if (!nic->physical_function && !office) users.push_back({label_of(*nic), &nic->at});
+    if (!nic->physical_function && !office) users.push_back({label_of(*nic), nic->name, &nic->at});
   }
   return users;
 }
@@ -99,6 +100,7 @@ bool add_links_above(const Node& node, const LinkUser& user, PcieLinks& links) {
     PcieLink& link = known != links.end() ? known->second : links[chain.back()];
     link.upper = upper;
     link.devices.push_back(user.label);
+    link.names.push_back(user.name);
     link.may_rest = link.may_rest && user.may_rest;
     link.may_narrow = link.may_narrow && user.may_narrow;
     link.in_slot = link.in_slot && user.in_slot;
@@ -145,7 +147,8 @@ void judge_link(const Node& node, const std::string& address, const PcieLinks& l
                 fmt::format("the link from {} to {} runs at {:g} GT/s x{}, but both ends support "
                             "{:g} GT/s x{}; it serves {}",
                             link.upper, address, *lower->current.gigatransfers,
-                            *lower->current.lanes, speed, lanes, some_of(link.devices)));
+                            *lower->current.lanes, speed, lanes, some_of(link.devices)),
+                link.names);
   } else if (halved && !link.may_narrow) {
     gaps.halved.push_back(address);
   } else if (slow || narrow) {

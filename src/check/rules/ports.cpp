@@ -1,8 +1,7 @@
-// Fabric ports that are down or slow.
+// Fabric ports that are down, slow, or cut off from each other.
 
 #include <algorithm>
-#include <set>
-#include <utility>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -16,60 +15,18 @@ constexpr Rule port_down{
     "Check the cable, the switch port and, for InfiniBand, the subnet manager."};
 constexpr Rule port_slow{"port-slow", Severity::error, "Collectives run at the pace of this port.",
                          "Reseat or replace the cable, and check the speed of the switch port."};
-constexpr std::array ports_rules{&port_down, &port_slow};
-
-bool is_down(const Nic& nic) { return !nic.ports.empty() && active_ports(nic).empty(); }
-
-/// The NICs of the fabric's kind, working or not. If none works, all of a kind that serves nothing
-/// but a fabric; many Ethernet cards know RoCE and were never meant to use it.
-NicList fabric_hardware(const Topology& topology) {
-  const NicList working = rdma_fabric(topology);
-  NicList nics;
-  for (const Nic& nic : topology.nics()) {
-    const bool dedicated = nic.kind != NicKind::ethernet && nic.kind != NicKind::roce;
-    const bool twin = std::ranges::any_of(working, [&](const Nic* other) {
-      return other->kind == nic.kind && (dedicated || other->at.ids == nic.at.ids);
-    });
-    if (!nic.physical_function && (working.empty() ? dedicated : twin)) nics.push_back(&nic);
-  }
-  return nics;
-}
-
-/// Where each GPU has a NIC at the full rate, those that fall short of it are spare.
-void drop_spares(std::size_t gpus, const std::set<const Nic*>& on_switch, NicList& rails) {
-  const auto rate = [](const Nic* nic) { return is_down(*nic) ? -1 : rate_gbps(*nic).value_or(0); };
-  double full = 0;
-  for (const Nic* nic : rails) full = std::max(full, rate(nic));
-  if (std::cmp_less(std::ranges::count(rails, full, rate), gpus)) return;
-  std::erase_if(rails,
-                [&](const Nic* nic) { return rate(nic) < full && !on_switch.contains(nic); });
-}
-
-/// Those that a GPU would use if all worked. The others serve storage or management, or nothing.
-NicList rails_among(const Topology& topology, const NicList& nics) {
-  if (topology.gpus().empty()) return nics;
-  const GpuList gpus = gpu_cards(topology);
-  std::set<const Nic*> nearest;
-  std::set<const Nic*> on_switch;
-  for (const Gpu* gpu : gpus) {
-    Path least;
-    for (const Nic* nic : nics) least = std::min(least, path_between(topology, gpu->at, nic->at));
-    for (const Nic* nic : nics) {
-      if (path_between(topology, gpu->at, nic->at) != least) continue;
-      nearest.insert(nic);
-      if (least.kind <= PathKind::pcie_switches) on_switch.insert(nic);
-    }
-  }
-  NicList rails{nearest.begin(), nearest.end()};
-  drop_spares(gpus.size(), on_switch, rails);
-  return rails;
-}
-
-RdmaPortHealth port_health(const Node& node, const Nic& nic, const NicPort& port) {
-  if (!node.health) return {};
-  const auto found = node.health->ports.find({nic.rdma_device, port.number});
-  return found != node.health->ports.end() ? found->second : RdmaPortHealth{};
-}
+constexpr Rule subnet_mismatch{
+    "subnet-mismatch", Severity::warning,
+    "Two ranks whose ports are on different subnets cannot connect, and the job hangs or fails.",
+    "Check the cabling and the subnet managers with `ibstat`. If each rail is meant to be a "
+    "network of "
+    "its own, give `--isolated-rails` with `--transports`, and ignore this finding."};
+constexpr Rule partition_mismatch{"partition-mismatch", Severity::error,
+                                  "Libraries take a port's first partition key, and ports with "
+                                  "different keys drop each other's packets.",
+                                  "Put all of the node's ports into the same partition, in the "
+                                  "subnet manager's partitions.conf."};
+constexpr std::array ports_rules{&port_down, &port_slow, &subnet_mismatch, &partition_mismatch};
 
 /// A card's second port is often left without a cable, so one port that is up answers for it.
 void check_port_state(const Node& node, const Nic& nic, Report& report) {
@@ -78,8 +35,8 @@ void check_port_state(const Node& node, const Nic& nic, Report& report) {
     if (port.up.value_or(true) || port.ethernet || !port_health(node, nic, port).trained) continue;
     cabled = true;
     report.find(port_down,
-                fmt::format("port {} of {} has a link, but no subnet manager has made it active",
-                            port.number, label_of(nic)));
+                label_of(nic, port) + " has a link, but no subnet manager has made it active",
+                {nic.name});
   }
   if (cabled || !is_down(nic)) return;
   const bool card_down = std::ranges::all_of(node.topology.nics(), [&](const Nic& other) {
@@ -87,7 +44,8 @@ void check_port_state(const Node& node, const Nic& nic, Report& report) {
   });
   if (card_down) {
     report.find(port_down,
-                fmt::format("{} is down, and no other port of its card is up", label_of(nic)));
+                fmt::format("{} is down, and no other port of its card is up", label_of(nic)),
+                {nic.name});
   }
 }
 
@@ -103,17 +61,19 @@ void check_port_rate(const Node& node, const Nic& nic, const NicList& rails, Rep
     }
   }
   for (const NicPort& port : active_ports(nic)) {
-    const std::string name = fmt::format("port {} of {}", port.number, label_of(nic));
-    const std::string rate = port_health(node, nic, port).rate;
+    const std::string name = label_of(nic, port);
+    const std::string& rate = port_health(node, nic, port).rate;
     if (!port.gbps) {
       report.skip(port_slow, "the source lacks the rate of some fabric ports");
     } else if (*port.gbps < most) {
-      report.find(port_slow, fmt::format("{} runs at {:g} Gb/s, but {} of the same model at "
-                                         "{:g} Gb/s",
-                                         name, *port.gbps, fastest->name, most));
+      report.find(port_slow,
+                  fmt::format("{} runs at {:g} Gb/s, but {} of the same model at "
+                              "{:g} Gb/s",
+                              name, *port.gbps, fastest->name, most),
+                  {nic.name});
     } else if (!port.ethernet && nic.kind == NicKind::infiniband &&
                rate.find("(1X") != std::string::npos) {
-      report.find(port_slow, fmt::format("{} runs on a single lane: {}", name, rate));
+      report.find(port_slow, fmt::format("{} runs on a single lane: {}", name, rate), {nic.name});
     } else if (fastest == nullptr) {
       report.skip(port_slow,
                   fmt::format("{} has no twin to compare its {:g} Gb/s with; --expect can tell",
@@ -122,9 +82,54 @@ void check_port_rate(const Node& node, const Nic& nic, const NicList& rails, Rep
   }
 }
 
+/// Finds ports for which `tell` differs, and returns whether there are any. It names as devices
+/// those outside the largest group.
+template <class Tell>
+bool find_split(const Node& node, const NicList& rails, const Rule& rule, Report& report,
+                Tell tell) {
+  std::map<std::string, DeviceNames> groups;
+  for (const Nic* nic : rails) {
+    for (const NicPort& port : active_ports(*nic)) {
+      const std::string value = tell(port_health(node, *nic, port));
+      if (!value.empty()) groups[value].push_back(nic->name);
+    }
+  }
+  if (groups.size() < 2) return false;
+  const auto size = [](const auto& group) { return group.second.size(); };
+  const std::size_t most = size(*std::ranges::max_element(groups, {}, size));
+  const bool tied = std::ranges::count(groups, most, size) > 1;
+  DeviceNames odd;
+  for (const auto& [value, names] : groups) {
+    if (tied || names.size() < most) odd.insert(odd.end(), names.begin(), names.end());
+  }
+  report.find(rule,
+              join(groups, "; ",
+                   [](const auto& group) {
+                     return fmt::format("{} on {}", group.first, some_of(group.second));
+                   }),
+              odd);
+  return true;
+}
+
+/// Subnets often keep the default prefix, and then only their managers tell them apart.
+void check_subnets(const Node& node, const NicList& rails, Report& report) {
+  const auto prefix = [](const RdmaPortHealth& port) {
+    return port.subnet_prefix.empty() ? "" : "subnet prefix " + port.subnet_prefix;
+  };
+  const auto manager = [](const RdmaPortHealth& port) {
+    return port.manager_lid ? fmt::format("a subnet manager at LID {}", *port.manager_lid) : "";
+  };
+  if (find_split(node, rails, subnet_mismatch, report, prefix) ||
+      find_split(node, rails, subnet_mismatch, report, manager))
+    return;
+  find_split(node, rails, partition_mismatch, report, [](const RdmaPortHealth& port) {
+    return port.partition ? fmt::format("partition key {:#06x}", *port.partition) : "";
+  });
+}
+
 void check_ports(const Subject& subject, Report& report) {
   const Node& node = subject.node;
-  const NicList rails = rails_among(node.topology, fabric_hardware(node.topology));
+  const NicList rails = rail_nics(node.topology);
   for (const Nic* nic : rails) {
     const auto unknown = [](const NicPort& port) { return !port.up.has_value(); };
     if (nic->ports.empty() || std::ranges::any_of(nic->ports, unknown)) {
@@ -136,6 +141,7 @@ void check_ports(const Subject& subject, Report& report) {
     check_port_state(node, *nic, report);
     check_port_rate(node, *nic, rails, report);
   }
+  check_subnets(node, rails, report);
 }
 
 }  // namespace

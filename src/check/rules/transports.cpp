@@ -1,4 +1,4 @@
-// The variables that tell a communication library which NICs to use.
+// Settings that give a communication library a missing NIC, a far one, or none.
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "check/common.hpp"
+#include "check/nic_settings.hpp"
 #include "model/names.hpp"
 
 namespace locus::check {
@@ -26,83 +26,6 @@ constexpr Rule transport_bypassed{"transport-bypassed", Severity::warning,
                                   "Unset the variable, unless it works around a known fault."};
 constexpr std::array transports_rules{&transport_nic_absent, &transport_nic_far,
                                       &transport_bypassed};
-
-enum class Naming : std::uint8_t { device, interface, either, hfi_unit };
-
-struct NicVariable {
-  std::string_view name;
-  Naming naming;
-  bool by_prefix = false;  ///< unless the value starts with `=`
-};
-
-constexpr std::array nic_variables{
-    NicVariable{"UCX_NET_DEVICES", Naming::either},
-    NicVariable{"NCCL_IB_HCA", Naming::device, true},
-    NicVariable{"NCCL_SOCKET_IFNAME", Naming::interface, true},
-    NicVariable{"GLOO_SOCKET_IFNAME", Naming::interface},
-    NicVariable{"NVSHMEM_HCA_LIST", Naming::device},
-    NicVariable{"FI_CXI_DEVICE_NAME", Naming::device},
-    NicVariable{"FI_EFA_IFACE", Naming::device},
-    NicVariable{"FI_VERBS_DEVICE_NAME", Naming::device, true},
-    NicVariable{"FI_VERBS_IFACE", Naming::interface, true},
-    NicVariable{"FI_TCP_IFACE", Naming::interface},
-    NicVariable{"FI_OPX_HFI_SELECT", Naming::hfi_unit},
-    NicVariable{"HFI_UNIT", Naming::hfi_unit},
-    NicVariable{"OMPI_MCA_btl_openib_if_include", Naming::device},
-    NicVariable{"OMPI_MCA_btl_tcp_if_include", Naming::interface},
-};
-
-/// `mlx5_0:1`.
-struct NicPattern {
-  std::string text;
-  std::string name;
-  std::optional<unsigned> port;
-  bool by_prefix = false;
-
-  bool fits(std::string_view other) const {
-    return !other.empty() && (by_prefix ? other.starts_with(name) : other == name);
-  }
-};
-
-struct NicSetting {
-  Naming naming;
-  std::string text;  ///< `NAME='value'`
-  bool excludes = false;
-  std::vector<NicPattern> patterns;
-};
-
-/// Leaves out what is no name: `all`, an address range, a rule for choosing an Omni-Path unit.
-NicSetting parse_nic_setting(const NicVariable& variable, std::string_view value) {
-  NicSetting setting{variable.naming, fmt::format("{}={}", variable.name, quote(value))};
-  setting.excludes = value.starts_with('^');
-  if (setting.excludes) value.remove_prefix(1);
-  const bool exact = value.starts_with('=');
-  if (exact) value.remove_prefix(1);
-  for (const std::string_view part : split(value, ',')) {
-    const std::string_view entry = trim(part);
-    if (entry.empty() || entry == "all" || entry.find('/') != std::string_view::npos) continue;
-    const auto fields = split(entry, ':');
-    NicPattern pattern{
-        std::string{entry}, std::string{fields.front()}, {}, variable.by_prefix && !exact};
-    if (fields.size() > 1 && variable.naming != Naming::interface)
-      pattern.port = parse_number(fields[1]);
-    if (variable.naming == Naming::hfi_unit) {
-      if (!parse_number(entry)) continue;
-      pattern.name = fmt::format("hfi1_{}", entry);
-    }
-    setting.patterns.push_back(std::move(pattern));
-  }
-  return setting;
-}
-
-bool names_nic(const NicPattern& pattern, Naming naming, const Nic& nic) {
-  const bool as_device = pattern.fits(nic.rdma_device) || pattern.fits(nic.cxi_device);
-  const bool as_interface = std::ranges::any_of(nic.interfaces, [&](const NetInterface& each) {
-    return pattern.fits(each.name) || pattern.fits(each.master);
-  });
-  if (naming == Naming::either) return as_device || as_interface;
-  return naming == Naming::interface ? as_interface : as_device;
-}
 
 /// Empty if the NIC can serve as the pattern asks.
 std::string obstacle_to(const NicPattern& pattern, Naming naming, const Nic& nic) {
@@ -146,6 +69,7 @@ std::optional<NicList> check_nic_names(const Node& node, const NicSetting& setti
   bool all_known = true;
   std::set<const Nic*> named;
   std::vector<std::string> faults;
+  DeviceNames faulty;
   for (const NicPattern& pattern : setting.patterns) {
     std::string fault = "is not on this node";
     bool known = lists_all_names(node, pattern, setting.naming);
@@ -162,26 +86,17 @@ std::optional<NicList> check_nic_names(const Node& node, const NicSetting& setti
       report.skip(transport_nic_absent, may_lack_names(setting));
     } else if (!serves) {
       faults.push_back(fmt::format("{} {}", quote(pattern.text), fault));
+      faulty.push_back(printable(pattern.name));
     }
   }
   // A list of interfaces offers alternatives.
   const bool enough =
       setting.naming == Naming::interface && faults.size() < setting.patterns.size();
   if (!faults.empty() && !enough) {
-    report.find(transport_nic_absent, fmt::format("{}: {}", setting.text, some_of(faults)));
+    report.find(transport_nic_absent, fmt::format("{}: {}", setting.text, some_of(faults)), faulty);
   }
   if (!all_known) return std::nullopt;
   return NicList{named.begin(), named.end()};
-}
-
-NicList nics_not_excluded(const Topology& topology, const NicSetting& setting) {
-  NicList nics = fabric_among(usable_nics(topology));
-  std::erase_if(nics, [&](const Nic* nic) {
-    return std::ranges::any_of(setting.patterns, [&](const NicPattern& pattern) {
-      return names_nic(pattern, setting.naming, *nic) && (!pattern.port || nic->ports.size() < 2);
-    });
-  });
-  return nics;
 }
 
 /// Only steps that cost: leaving the switches, the NUMA node or the package.
@@ -221,7 +136,8 @@ void check_nic_distance(const Topology& topology, const GpuList& gpus, const Nic
   if (gpus.empty() ? !is_far(cpus, from_cpus) : far.empty()) return;
   report.find(transport_nic_far,
               fmt::format("{} leaves out the NICs nearest to {}; {}", setting.text,
-                          gpus.empty() ? "CPUs " + cpus.to_list() : label_of(far), example));
+                          gpus.empty() ? "CPUs " + cpus.to_list() : label_of(far), example),
+              names_of(far));
 }
 
 /// UCX's names for RDMA transports start with these.
@@ -234,10 +150,12 @@ bool leaves_only_tcp(std::string_view ucx_tls) {
          std::ranges::none_of(std::array{"all", "ib", "rc", "ud", "dc", "srd"}, has);
 }
 
-void check_switched_off(const Topology& topology, const Environment& environment, Report& report) {
+void check_switched_off(const Subject& subject, Report& report) {
+  const Topology& topology = subject.node.topology;
+  const Environment& environment = subject.environment;
   const auto find = [&](std::string_view name, std::string_view what) {
     report.find(transport_bypassed,
-                fmt::format("{}={} turns off {}", name, quote(*environment.get(name)), what));
+                fmt::format("{} turns off {}", describe_setting(subject, name), what));
   };
   if (environment.get("NCCL_P2P_DISABLE") == "1" && !topology.gpu_links().empty())
     find("NCCL_P2P_DISABLE", "the links between GPUs");
@@ -262,10 +180,9 @@ void check_transports(const Subject& subject, Report& report) {
   const Environment& environment = subject.environment;
   const GpuList gpus = gpus_of_job(node.topology, environment);
   for (const NicVariable& variable : nic_variables) {
-    const NicSetting setting =
-        parse_nic_setting(variable, environment.get(variable.name).value_or(""));
+    const NicSetting setting = read_nic_setting(subject, variable);
     if (setting.patterns.empty()) continue;
-    const auto chosen = setting.excludes ? nics_not_excluded(node.topology, setting)
+    const auto chosen = setting.excludes ? fabric_left_by(node.topology, setting)
                                          : check_nic_names(node, setting, report);
     // Interfaces are mostly named for a library's start-up, where distance does not matter.
     if (variable.naming == Naming::interface) continue;
@@ -277,7 +194,7 @@ void check_transports(const Subject& subject, Report& report) {
       check_nic_distance(node.topology, gpus, setting, *chosen, report);
     }
   }
-  check_switched_off(node.topology, environment, report);
+  check_switched_off(subject, report);
 }
 
 }  // namespace
