@@ -9,6 +9,7 @@ from benchmarks import (
     allocator,
     claims,
     discovery,
+    fleet,
     groups,
     large_inputs,
     launch,
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterable[Result]]] = {
     "large": large_inputs.run,
     "pictures": pictures.run,
     "scale": scale.run,
+    "fleet": fleet.run,
 }
 
 

@@ -6,7 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
-#include "discover/open_source.hpp"
+#include "cli/fleet_sources.hpp"
 #include "locus/core/error.hpp"
 #include "options/request_words.hpp"
 
@@ -20,6 +20,7 @@ struct CheckOptions {
   Source source;
   std::set<unsigned> pids;
   std::optional<std::string> expected;
+  std::vector<std::string> fleet;
 };
 
 void add_pids(std::string_view text, std::set<unsigned>& pids) {
@@ -32,8 +33,8 @@ void add_pids(std::string_view text, std::set<unsigned>& pids) {
 
 CheckOptions parse_check_options(Arguments& arguments, const Environment& environment) {
   CheckOptions options;
-  arguments.choice("--format", {"text", "json", "prometheus"}, options.format,
-                   "The form of the output (default: text)");
+  arguments.choice("--format", {"text", "json", "prometheus", "html"}, options.format,
+                   "The form of the output (default: text); html is for --fleet");
   add_output_flag(arguments, options.output);
   arguments.choice("--fail-on", {"warning", "error", "never"}, options.fail_on,
                    "The least severity that makes the status 1 (default: warning)");
@@ -42,25 +43,27 @@ CheckOptions parse_check_options(Arguments& arguments, const Environment& enviro
       "Audit these running processes, in place of this one's job");
   arguments.text("--expect", "FILE", options.expected,
                  "Compare with a known-good node: a snapshot, or any other source");
-  arguments.may_ignore(check::rule_ids());
+  arguments.list(
+      "--fleet", "SOURCE", [&](const std::string& given) { options.fleet.push_back(given); },
+      "Compare these nodes with each other: snapshots, or folders of them");
+  std::vector<std::string> ids = check::rule_ids();
+  ids.emplace_back(check::fleet::unlike_peers.id);
+  ids.emplace_back(check::fleet::source_unreadable.id);
+  arguments.may_ignore(std::move(ids));
   add_source_flags(arguments, environment, options.source);
   arguments.footer("The exit status is 0 without findings, 1 with findings, and 2 for bad input.");
   arguments.parse();
+  for (const char* flag : {"--from", "--override", "--expect", "--pid"}) {
+    if (!options.fleet.empty() && arguments.was_given(flag))
+      throw BadInput{fmt::format("{} has no effect beside --fleet; leave it out", flag)};
+  }
+  if (options.fleet.empty() && options.format == "html")
+    throw BadInput{"only --fleet is shown as HTML; `locus show --format html` draws one node"};
   take_defaults(arguments, options.source);
   if (options.expected == "-" && options.source.from == "-") {
     throw BadInput{"--from and --expect cannot both read standard input; name a file"};
   }
   return options;
-}
-
-check::Node examine(const Source& source) {
-  OpenedSource opened = open_source(source, Detail::full);
-  check::Node node{.topology = std::move(opened.topology), .nvml = std::move(opened.nvml)};
-  if (opened.tree) {
-    node.health = read_health(*opened.tree, node.topology);
-    node.settings = read_node_settings(*opened.tree, node.topology);
-  }
-  return node;
 }
 
 bool fails(const check::Report& report, std::string_view fail_on) {
@@ -69,21 +72,38 @@ bool fails(const check::Report& report, std::string_view fail_on) {
          });
 }
 
-std::string render(const check::Report& report, std::string_view host, std::string_view format,
-                   Arguments& arguments, const Environment& environment) {
-  if (format == "json") return check::report_json(report, host);
-  if (format != "prometheus") return check::report_text(report, host, output_width(environment));
-  std::vector<const check::Rule*> rules = check::all_rules();
+std::string metrics_of(const check::Report& report, std::vector<const check::Rule*> rules,
+                       Arguments& arguments) {
   std::erase_if(rules, [&](const check::Rule* rule) {
     return arguments.warning_filter().ignored.contains(std::string{rule->id});
   });
   return check::report_metrics(report, rules);
 }
 
+std::string render(const check::Report& report, std::string_view host, std::string_view format,
+                   Arguments& arguments, const Environment& environment) {
+  if (format == "json") return check::report_json(report, host);
+  if (format == "prometheus") return metrics_of(report, check::all_rules(), arguments);
+  return check::report_text(report, host, output_width(environment));
+}
+
+int check_fleet(const CheckOptions& options, Arguments& arguments, const Environment& environment) {
+  const check::fleet::Survey survey = survey_fleet(options.fleet, options.output, arguments);
+  const auto rendered = [&] {
+    if (options.format == "json") return survey_json(survey);
+    if (options.format == "html") return survey_html(survey);
+    if (options.format == "text") return survey_text(survey, output_width(environment));
+    return metrics_of(survey.report, check::fleet::rules(), arguments);
+  };
+  print_to(options.output, rendered());
+  return fails(survey.report, options.fail_on) ? 1 : 0;
+}
+
 }  // namespace
 
 int check_command(Arguments& arguments, const Environment& environment) {
   const CheckOptions options = parse_check_options(arguments, environment);
+  if (!options.fleet.empty()) return check_fleet(options, arguments, environment);
   const check::Node node = examine(options.source);
 
   const LibrarySettings settings = read_library_settings(environment);
