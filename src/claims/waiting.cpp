@@ -25,8 +25,8 @@ constexpr Seconds look_interval{2};
 constexpr std::chrono::milliseconds turn_patience{2'000};
 
 /// Such as by Ctrl-Z. It keeps its place, but others pass it meanwhile.
-bool is_stopped(const Claim& claim) {
-  const std::string status = read_if_possible(fmt::format("/proc/{}/status", claim.pid));
+bool is_stopped(unsigned pid) {
+  const std::string status = read_if_possible(fmt::format("/proc/{}/status", pid));
   return field(status, "State:").starts_with('T');
 }
 
@@ -53,16 +53,27 @@ class Waiter {
       }
       if (!std::exchange(has_said, true) && request_.on_waiting)
         request_.on_waiting(fmt::format("waiting for {}: {}", wanted(), obstacle_));
-      std::optional<Seconds> patience;
-      if (must_look_again_) patience = look_interval;
-      if (request_.timeout)
-        patience =
-            std::min(patience.value_or(look_interval * 1e5), Seconds{*request_.timeout} - waited);
-      sleep(patience);
+      await_change(start);
     }
   }
 
  private:
+  /// Behind a waiter that runs, nothing changes until the bell rings. If hundreds read the whole
+  /// ledger at each look, the first of them would seldom get its turn.
+  void await_change(std::chrono::steady_clock::time_point start) {
+    while (true) {
+      std::optional<Seconds> patience;
+      if (must_look_again_) patience = look_interval;
+      if (request_.timeout) {
+        const Seconds left =
+            Seconds{*request_.timeout} - (std::chrono::steady_clock::now() - start);
+        if (left <= Seconds{0}) return;
+        patience = std::min(patience.value_or(look_interval * 1e5), left);
+      }
+      if (sleep(patience) || !pid_ahead_ || is_stopped(*pid_ahead_)) return;
+    }
+  }
+
   std::string wanted() const {
     std::string cores = count_of(request_.cores.value_or(0), "core");
     if (gpus_ == 0) return cores;
@@ -79,7 +90,7 @@ class Waiter {
           gpus_ > 0 && other.wanted_gpus > 0
               ? std::ranges::find_first_of(other.gpus, place_.gpus) != other.gpus.end()
               : other.cpus.intersects(place_.cpus);
-      if (competes && !is_stopped(other)) return &other;
+      if (competes && !is_stopped(other.pid)) return &other;
     }
     return nullptr;
   }
@@ -88,11 +99,12 @@ class Waiter {
     // NVML is slow, so it is not asked during a turn, nor by one that must wait anyway.
     std::map<GpuId, unsigned> busy;
     const bool asks_drivers =
-        gpus_ > 0 && (!is_behind_ || !waiter_ahead(ledger_.foreign(ledger_.read())));
+        gpus_ > 0 && (!pid_ahead_ || !waiter_ahead(ledger_.foreign(ledger_.read())));
     if (asks_drivers) busy = busy_gpus(topology_, tree_);
 
     const Descriptor turn = ledger_.take_turn(turn_patience);
     must_look_again_ = true;
+    pid_ahead_.reset();
     obstacle_ = "another process is stopped while it chooses";
     if (!turn.is_open()) return std::nullopt;
     const std::vector<Claim> claims = ledger_.read(turn);
@@ -103,7 +115,7 @@ class Waiter {
     std::erase_if(busy, [&](const auto& gpu) { return !taken.gpus.insert(gpu.first).second; });
 
     const Claim* ahead = waiter_ahead(others);
-    is_behind_ = ahead != nullptr;
+    if (ahead) pid_ahead_ = ahead->pid;
     if (!ahead && gpus_ > 0 && !asks_drivers) {
       eventfd_write(bell()->number(), 1);
       return std::nullopt;
@@ -164,13 +176,15 @@ class Waiter {
     if (watched_.insert(name).second) ledger_.ring_at_end_of(name, bell());
   }
 
-  void sleep(std::optional<Seconds> patience) {
+  /// Whether the bell has rung.
+  bool sleep(std::optional<Seconds> patience) {
     pollfd watched{bell()->number(), POLLIN, 0};
     const int rung =
         poll(&watched, 1, patience ? static_cast<int>(patience->count() * 1'000) + 1 : -1);
     eventfd_t rings = 0;
     if (rung > 0) eventfd_read(watched.fd, &rings);
     if (request_.on_signal) request_.on_signal();
+    return rung > 0;
   }
 
   const Topology& topology_;
@@ -191,7 +205,7 @@ class Waiter {
   std::shared_ptr<const Descriptor> bell_;
   std::set<std::string> watched_;
   std::string obstacle_;
-  bool is_behind_ = false;
+  std::optional<unsigned> pid_ahead_;
   bool must_look_again_ = false;
 };
 

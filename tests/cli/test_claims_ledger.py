@@ -116,8 +116,7 @@ def test_racing_claims_of_two_users_that_are_killed_at_random_never_overlap(comm
         (commons / f"gpu{gpu}").touch()
     (commons / "ledger").mkdir()
     (commons / "ledger").chmod(0o1777)
-    # Sanitized, so many waiters would keep two cores busy with their rereading alone.
-    count = 40 if b"libasan" in (commons / "locus").read_bytes() else 200
+    count = 200
     racers, killed = [], set()
     for _ in range(count):
         words = ("--gpus", rng.choice([1, 1, 2, 3, 4, 8]), "--", "bash", "-c", USE_GPUS)
