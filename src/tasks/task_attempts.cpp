@@ -40,6 +40,21 @@ Clock::time_point seconds_from_now(double seconds) {
 
 }  // namespace
 
+void wait_for_background_work(std::vector<std::string>& command) {
+  constexpr std::array<std::string_view, 3> shells{"sh", "bash", "dash"};
+  if (command.size() < 3 || command[1] != "-c" ||
+      std::ranges::count(shells, split(command[0], '/').back()) == 0)
+    return;
+  const auto ends_in_background = [](std::string_view text) {
+    return trim(text).ends_with('&') && !trim(text).ends_with("&&");
+  };
+  const std::string_view last_line = split(trim(command[2]), '\n').back();
+  if (!ends_in_background(last_line) &&
+      !ends_in_background(last_line.substr(0, last_line.find(" #"))))
+    return;
+  command[2] += "\nset -- $?; [ $1 != 0 ] || wait $! || set -- $?; wait; exit $1";
+}
+
 std::vector<ProcessSpec> processes_of(const Task& task, const Plan& plan,
                                       const Environment& environment,
                                       const std::array<int, 3>& streams) {

@@ -92,6 +92,9 @@ class TaskAttempts {
   bool interrupted_ = false;
 };
 
+/// A script that ends in `&` would exit at once. It waits, and has its last command's status.
+void wait_for_background_work(std::vector<std::string>& command);
+
 /// The ranks of a task, for this node. Its own variables give way to those that belong to the plan.
 std::vector<ProcessSpec> processes_of(const Task& task, const Plan& plan,
                                       const Environment& environment,

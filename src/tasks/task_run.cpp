@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <memory>
 
 #include <fmt/format.h>
@@ -31,22 +30,6 @@ constexpr std::chrono::seconds last_results_time{1};
 /// Past these, a pipe is not read on and no task starts, so that memory stays bounded.
 constexpr std::size_t most_piped_tasks = 100'000;
 constexpr std::size_t most_unread_bytes = std::size_t{1} << 20U;
-
-/// A script that ends in `&` would exit at once. It waits, and has its last command's status.
-void wait_for_background_work(std::vector<std::string>& command) {
-  constexpr std::array<std::string_view, 3> shells{"sh", "bash", "dash"};
-  if (command.size() < 3 || command[1] != "-c" ||
-      std::ranges::count(shells, split(command[0], '/').back()) == 0)
-    return;
-  const auto ends_in_background = [](std::string_view text) {
-    return trim(text).ends_with('&') && !trim(text).ends_with("&&");
-  };
-  const std::string_view last_line = split(trim(command[2]), '\n').back();
-  if (!ends_in_background(last_line) &&
-      !ends_in_background(last_line.substr(0, last_line.find(" #"))))
-    return;
-  command[2] += "\nset -- $?; [ $1 != 0 ] || wait $! || set -- $?; wait; exit $1";
-}
 
 /// Runs in the supervisor.
 class TaskLoop {
@@ -322,7 +305,7 @@ class TaskLoop {
     task.env[task_id_variable] = started.id.to_string();
     task.env.insert(variables_.begin(), variables_.end());
     if (site_.has_other_nodes() && !task.uses_mpi) {
-      workers_.start(key, task, started.plan, streams_for_worker(started));
+      workers_.start(key, task, started.plan, started.streams.names_for_worker(usual_output()));
       started.streams.files = {};  // the worker opens them anew
       started.is_under_way = true;
       return;
@@ -342,32 +325,10 @@ class TaskLoop {
                     journal_ ? "; the same command goes on with them" : ""));
   }
 
-  OutputPaths streams_for_worker(const Started& started) const {
-    OutputPaths names;
-    for (const std::size_t index : {0, 1}) {
-      const int stream = streams_of(started).at(index);
-      const std::string& path = started.streams.paths.at(index);
-      if (stream == STDERR_FILENO || is_same_file(stream, STDERR_FILENO) || path == "/dev/stderr") {
-        names.at(index) = "2";
-      } else if (stream == STDOUT_FILENO || is_same_file(stream, STDOUT_FILENO) ||
-                 path == "/dev/stdout") {
-        names.at(index) = "1";
-      } else {
-        names.at(index) = std::filesystem::absolute(path);
-      }
-    }
-    return names;
-  }
-
-  /// The descriptors of its stdout and stderr.
-  std::array<int, 2> streams_of(const Started& started) const {
-    const auto& [out, err] = started.streams.files;
-    const int usual_out = run_.json ? STDERR_FILENO : STDOUT_FILENO;
-    return {out.is_open() ? out.number() : usual_out, err.is_open() ? err.number() : STDERR_FILENO};
-  }
+  int usual_output() const { return run_.json ? STDERR_FILENO : STDOUT_FILENO; }
 
   std::vector<ProcessSpec> processes_for(Started& started) {
-    const auto [out, err] = streams_of(started);
+    const auto [out, err] = started.streams.descriptors(usual_output());
     const std::array streams{no_input_.number(), out, err};
     if (!started.task.uses_mpi)
       return processes_of(started.task, started.plan, run_.environment, streams);
@@ -383,7 +344,7 @@ class TaskLoop {
 
   bool stop_if_output_is_lost(const Started& started, bool failed) {
     for (const std::size_t index : {0, 1}) {
-      const int stream = streams_of(started).at(index);
+      const int stream = started.streams.descriptors(usual_output()).at(index);
       const int error = output_error(stream, failed);
       if (error == 0) continue;
       std::string name = started.streams.paths.at(index);

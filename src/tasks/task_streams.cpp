@@ -42,6 +42,29 @@ Descriptor open_to_append(const std::string& path, int more_flags) {
   return file;
 }
 
+std::array<int, 2> TaskStreams::descriptors(int usual_output) const {
+  const auto& [out, err] = files;
+  return {out.is_open() ? out.number() : usual_output,
+          err.is_open() ? err.number() : STDERR_FILENO};
+}
+
+OutputPaths TaskStreams::names_for_worker(int usual_output) const {
+  OutputPaths names;
+  for (const std::size_t index : {0, 1}) {
+    const int stream = descriptors(usual_output).at(index);
+    const std::string& path = paths.at(index);
+    if (stream == STDERR_FILENO || is_same_file(stream, STDERR_FILENO) || path == "/dev/stderr") {
+      names.at(index) = "2";
+    } else if (stream == STDOUT_FILENO || is_same_file(stream, STDOUT_FILENO) ||
+               path == "/dev/stdout") {
+      names.at(index) = "1";
+    } else {
+      names.at(index) = std::filesystem::absolute(path);
+    }
+  }
+  return names;
+}
+
 TaskOutputs::TaskOutputs(std::optional<std::string> folder) : folder_{std::move(folder)} {
   if (!folder_) return;
   std::error_code error;

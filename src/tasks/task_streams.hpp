@@ -17,6 +17,11 @@ struct TaskStreams {
   OutputPaths paths;
   std::array<Descriptor, 2> files;  ///< closed where the path is empty
   bool has_new_logs = false;        ///< in the folder, under a name that nothing records yet
+
+  /// Of stdout and stderr. Without a file, stdout goes to `usual_output`.
+  std::array<int, 2> descriptors(int usual_output) const;
+  /// Absolute paths, or `1` and `2` for the run's own streams.
+  OutputPaths names_for_worker(int usual_output) const;
 };
 
 /// It does not wait for a FIFO's reader, which would hold up the whole run. A failure leaves errno.

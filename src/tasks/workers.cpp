@@ -178,9 +178,9 @@ void Workers::give_up(Worker& worker) {
     end_part(worker, {.task = *worker.tasks.begin(), .interrupted = true});
 }
 
-bool Workers::on_end(const Ended& ended) {
+void Workers::on_end(const Ended& ended) {
   const auto entry = worker_of_.extract(ended.pid);
-  if (!entry) return false;
+  if (!entry) return;
   Worker& worker = *entry.mapped();
   worker.launcher = 0;
   for (pollfd rest{worker.output.number(), POLLIN, 0};
@@ -194,7 +194,6 @@ bool Workers::on_end(const Ended& ended) {
   } else {
     worker.gone_by = std::min(worker.gone_by, Clock::now() + cut_off_time);
   }
-  return true;
 }
 
 void Workers::beat(bool is_listening) {

@@ -27,8 +27,8 @@ class Workers {
   /// `streams` are as a `start` message has them. Throws Error if no launcher can be started.
   void start(std::size_t key, const Task& task, const Plan& plan, const OutputPaths& streams);
 
-  /// False if it was no worker's launcher.
-  bool on_end(const Ended& ended);
+  /// It passes over a process that was no worker's launcher.
+  void on_end(const Ended& ended);
   void signal_all(int signal);
 
   /// Readable when step() has work.
