@@ -50,6 +50,7 @@ locus_layer_tests(launcher)
 locus_layer_tests(rank)
 locus_layer_tests(supervise)
 locus_layer_tests(tasks)
+locus_layer_tests(compare)
 locus_layer_tests(render)
 locus_layer_tests(check)
 

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
+#include "config/variant.hpp"
 #include "core/text.hpp"
 #include "launcher/launcher.hpp"
 #include "locus/core/error.hpp"
 #include "locus/formats/topology_formats.hpp"
+#include "rank/bind_rank.hpp"
+#include "rank/receipt.hpp"
 
 namespace locus::cli {
 
@@ -87,6 +90,15 @@ void take_defaults(Arguments& arguments, Source& source, PlanRequest* request,
         !option.value.placeholder.empty())
       arguments.note_default("--" + setting->first, setting->second.origin);
   }
+}
+
+void take_variant(const Arguments& arguments, const Environment& environment,
+                  PlanRequest& request) {
+  variant_wish(environment).narrow(request.enforcement);
+  RankRequest typed;
+  note_given_options(typed,
+                     [&](const std::string& name) { return arguments.was_given("--" + name); });
+  send_receipt(environment, typed.given_options);
 }
 
 bool names_memory(const Arguments& arguments) {

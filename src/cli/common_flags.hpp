@@ -31,6 +31,9 @@ void take_defaults(Arguments& arguments, Source& source, PlanRequest* request = 
                    RequestOption::Scope user = RequestOption::Scope::plans,
                    const std::optional<NodeIdentity>& node = {});
 
+/// After that, in a command that starts ranks: obeys and answers `locus compare`.
+void take_variant(const Arguments& arguments, const Environment& environment, PlanRequest& request);
+
 /// Whether a flag replaces an inherited memory policy. A default does not.
 bool names_memory(const Arguments& arguments);
 

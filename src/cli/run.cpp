@@ -34,6 +34,7 @@ int run_command(Arguments& arguments, const Environment& environment) {
   add_placement_flags(arguments, request);
   job.command = arguments.parse_with_command();
   take_defaults(arguments, source, &request);
+  take_variant(arguments, environment, request);
 
   if (!names_memory(arguments)) defer_to_inherited_policy(request.enforcement, environment);
   const Topology topology =

@@ -119,6 +119,7 @@ void parse_tasks_flags(Arguments& arguments, const Environment& environment, Tas
   add_placement_flags(arguments, flags.request, RequestOption::Scope::plans_and_tasks);
   arguments.parse();
   take_defaults(arguments, flags.source, &flags.request, RequestOption::Scope::plans_and_tasks);
+  take_variant(arguments, environment, flags.request);
   flags.run.json = format == "json";
   flags.memory_policy_given = names_memory(arguments);
   flags.defaults.request.cores_per_rank = cores.value_or(1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "config/variant.hpp"
 #include "locus/cluster/signature.hpp"
 #include "os/input.hpp"
 #include "os/system.hpp"
@@ -26,7 +27,35 @@ std::vector<std::string> own_names(const Environment& environment) {
   return names;
 }
 
+/// Those of LOCUS_OPTIONS, less the ones that go into `wish`.
+OptionTexts flags_in(const Environment& environment, VariantWish& wish) {
+  std::string text{environment.get("LOCUS_OPTIONS").value_or("")};
+  for (const char* name : variant_variables)
+    text.append(" ").append(environment.get(name).value_or(""));
+  if (trim(text).empty()) return {};
+  std::optional<std::string> override_file;
+  PlanRequest request;
+  WarningFilter filter;
+  std::vector<Option> known = configurable(override_file, request, filter);
+  known.push_back({"unbound", yes_or_no_into(wish.is_unbound)});
+  known.push_back({"receipt", text_into(wish.receipt), "NAME"});
+  OptionTexts flags = naming_input("LOCUS_OPTIONS", [&] { return read_flags(text, known); });
+  flags.erase("unbound");
+  flags.erase("receipt");
+  return flags;
+}
+
 }  // namespace
+
+VariantWish variant_wish(const Environment& environment) {
+  try {
+    VariantWish wish;
+    flags_in(environment, wish);
+    return wish;
+  } catch (const BadInput&) {
+    return {};
+  }
+}
 
 NodeIdentity NodeIdentity::of(const Source& source) {
   return {[&source] {
@@ -62,15 +91,9 @@ Settings read_settings(const Environment& environment, const NodeIdentity& node)
     parse_input(path, limits::config_file_bytes,
                 [&](std::string_view text) { read_config_file(path, text, node, settings); });
   }
-  if (const auto flags = environment.get("LOCUS_OPTIONS")) {
-    std::optional<std::string> override_file;
-    PlanRequest request;
-    WarningFilter filter;
-    naming_input("LOCUS_OPTIONS", [&] {
-      for (auto& [name, text] : read_flags(*flags, configurable(override_file, request, filter)))
-        settings[name] = {std::move(text), "LOCUS_OPTIONS"};
-    });
-  }
+  VariantWish unused;
+  for (auto& [name, text] : flags_in(environment, unused))
+    settings[name] = {std::move(text), "LOCUS_OPTIONS"};
   std::erase_if(settings, [](const auto& entry) { return is_default_word(entry.second.text); });
   return settings;
 }

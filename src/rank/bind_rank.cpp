@@ -9,6 +9,7 @@
 #include "locus/core/error.hpp"
 #include "rank/mps.hpp"
 #include "rank/plan_rank.hpp"
+#include "rank/receipt.hpp"
 
 namespace locus {
 namespace {
@@ -52,6 +53,14 @@ Plan unplaced(const BoundRank& bound, const Error& cause) {
           no_enforcement,
           {warning_of("not-placed", "this rank is not placed, and may share cores and GPUs: {}",
                       cause.what())}};
+}
+
+/// Those that no default can change.
+std::set<std::string> fixed_options(const RankRequest& request) {
+  std::set<std::string> names = request.given_options;
+  if (!request.plan_file) return names;
+  for (const RequestOption& option : request_options()) names.emplace(option.name);
+  return names;
 }
 
 class RankPlanner {
@@ -165,7 +174,10 @@ BoundRank place_this_rank(const RankRequest& given) {
     for (const std::string_view name : thread_variables) row.env.erase(std::string{name});
     warn(refusals, "binding-incomplete", "{}", error.what());
   }
-  if (row.local_rank == 0) append(plan.warnings, refusals);
+  if (row.local_rank == 0) {
+    append(plan.warnings, refusals);
+    send_receipt(given.source.environment, fixed_options(given), plan.warnings);
+  }
   plan.warnings = request.warnings.wanted(std::move(plan.warnings));
   return bound;
 }

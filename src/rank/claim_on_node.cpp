@@ -1,10 +1,12 @@
 // Places a claim's command, as bind_rank does a rank.
+#include "config/variant.hpp"
 #include "discover/open_source.hpp"
 #include "locus/core/error.hpp"
 #include "rank/bind_rank.hpp"
 #include "rank/launch_topology.hpp"
 #include "rank/memory_policy.hpp"
 #include "rank/mps.hpp"
+#include "rank/receipt.hpp"
 
 namespace locus {
 
@@ -18,6 +20,8 @@ HeldClaim claim_on_node(const RankRequest& given, const ClaimRequest& claim) {
         claims_folder_variable)};
   }
   PlanRequest placement = request.placement;
+  variant_wish(source.environment).narrow(placement.enforcement);
+  send_receipt(source.environment, given.given_options);
   if (!request.memory_policy_given)
     defer_to_inherited_policy(placement.enforcement, source.environment);
   // One GPU is chosen by its links too, so as not to break up a linked pair.

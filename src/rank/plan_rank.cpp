@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/variant.hpp"
 #include "discover/open_source.hpp"
 #include "emit/rank_variables.hpp"
 #include "locus/core/error.hpp"
@@ -93,10 +94,20 @@ std::optional<PlanExcerpt> saved_rows(const RankRequest& request, const Launched
   return saved;
 }
 
+/// Its rows hold the variables for threads and NICs already.
+void narrow_saved_plan(const VariantWish& variant, Plan& plan) {
+  if (!variant.is_unbound) return;
+  variant.narrow(plan.enforcement);
+  for (RankPlan& row : plan.ranks)
+    std::erase_if(row.env, [](const auto& variable) { return is_users_to_choose(variable.first); });
+}
+
 }  // namespace
 
 void plan_rank(RankRequest request, LaunchTopology node, bool keeps_earlier, BoundRank& bound) {
   const Environment& environment = request.source.environment;
+  const VariantWish variant = variant_wish(environment);
+  variant.narrow(request.placement.enforcement);
   const ProcessTree process_tree = ProcessTree::live(environment);
   LaunchedRank& rank = bound.launched =
       request.launched ? *request.launched : identify(request, process_tree);
@@ -112,6 +123,7 @@ void plan_rank(RankRequest request, LaunchTopology node, bool keeps_earlier, Bou
   }
 
   std::optional<PlanExcerpt> saved = saved_rows(request, rank, node);
+  if (saved) narrow_saved_plan(variant, saved->plan);
   Enforcement& enforcement = saved ? saved->plan.enforcement : request.placement.enforcement;
   const NumaSet kept_memory =
       request.memory_policy_given ? NumaSet{} : defer_to_inherited_policy(enforcement, environment);

@@ -123,9 +123,7 @@ class JobLoop {
   void ask_all_to_end() {
     start_grace();
     asked_all_ = true;
-    for (const pid_t child : can_list_children() ? children_of(getpid()) : std::vector<pid_t>{}) {
-      if (!group_.ranks().contains(child)) group_.adopt(child);
-    }
+    group_.adopt_other_children();
     const auto is_spared = [this](const Process& process) { return is_winding_down(process); };
     group_.signal_ranks(SIGTERM, is_spared);
     group_.signal_orphans(SIGTERM, is_spared);

@@ -36,6 +36,12 @@ Spawned ProcessGroup::start(const Supervisor& supervisor, const ProcessSpec& spe
   return spawned;
 }
 
+void ProcessGroup::adopt_other_children() {
+  for (const pid_t child : lists_children_ ? children_of(getpid()) : std::vector<pid_t>{}) {
+    if (!ranks_.contains(child)) adopt(child);
+  }
+}
+
 std::optional<std::size_t> ProcessGroup::forget(pid_t reaped) {
   orphans_.erase(reaped);
   const auto rank = ranks_.extract(reaped);

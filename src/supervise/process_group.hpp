@@ -20,6 +20,8 @@ class ProcessGroup {
   /// Throws as spawn does.
   Spawned start(const Supervisor& supervisor, const ProcessSpec& spec);
   void adopt(pid_t orphan) { orphans_.insert(orphan); }
+  /// Where the supervisor runs nothing but this group.
+  void adopt_other_children();
   /// Call it after each reaped child. Returns the position of the rank, if it was one.
   std::optional<std::size_t> forget(pid_t reaped);
 

@@ -33,6 +33,12 @@ struct TaskTally {
   }
 };
 
+/// "[#####     ] 5/10"
+std::string filled_bar(std::size_t ended, std::size_t total);
+
+/// "1:02:03"
+std::string clock_time(double seconds);
+
 /// One line without its end.
 std::string progress_bar(const TaskTally& tally);
 

@@ -7,11 +7,6 @@
 namespace locus {
 namespace {
 
-std::string clock_time(double seconds) {
-  const auto whole = static_cast<std::uint64_t>(seconds);
-  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
 std::string utilisation(double booked, std::size_t units, std::string_view noun, double seconds) {
   const double capacity = static_cast<double>(units) * seconds;
   return fmt::format("{:.0f}% of {}", capacity > 0 ? 100 * booked / capacity : 0,
@@ -20,11 +15,20 @@ std::string utilisation(double booked, std::size_t units, std::string_view noun,
 
 }  // namespace
 
-std::string progress_bar(const TaskTally& tally) {
+std::string clock_time(double seconds) {
+  const auto whole = static_cast<std::uint64_t>(seconds);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string filled_bar(std::size_t ended, std::size_t total) {
   constexpr std::size_t width = 20;
-  const std::size_t filled = tally.total == 0 ? 0 : width * tally.ended() / tally.total;
-  std::string text = fmt::format("[{:<{}}] {}/{}, {} running", std::string(filled, '#'), width,
-                                 tally.ended(), tally.total, tally.running);
+  const std::size_t filled = total == 0 ? 0 : width * ended / total;
+  return fmt::format("[{:<{}}] {}/{}", std::string(filled, '#'), width, ended, total);
+}
+
+std::string progress_bar(const TaskTally& tally) {
+  std::string text =
+      fmt::format("{}, {} running", filled_bar(tally.ended(), tally.total), tally.running);
   if (tally.failed != 0) text += fmt::format(", {} failed", tally.failed);
   return fmt::format("{}, {}", text, clock_time(tally.seconds));
 }
