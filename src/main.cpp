@@ -33,6 +33,7 @@ constexpr std::array commands{
     Command{"run", "Start the ranks of one node, each bound to its own", run_command, true},
     Command{"exec", "Bind one rank of another launcher, and become the command", exec_command,
             true},
+    Command{"report", "Show where a job's ranks really are, in one table", report_command},
     Command{"claim", "Wait for free GPUs with their cores, and run a command on them",
             claim_command, true},
     Command{"ps", "Show who holds and who waits for this node's GPUs and cores", ps_command},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -24,6 +25,7 @@ struct Node {
   std::optional<NodeHealth> health;  ///< missing for a description file
   std::optional<NvmlAnswers> nvml;
   NodeSettings settings;
+  std::vector<CpuLimit> cpu_limits;  ///< of the process that read it
 };
 
 /// What is examined.
@@ -33,6 +35,7 @@ struct Subject {
   std::vector<RunningProcess> processes;  ///< audited in place of that job
   std::optional<Node> expected;
   SettingFiles setting_files;  ///< for those of the variables that a library's file has set
+  std::map<unsigned, CpuSet> other_ranks;  ///< of that job on this node, by local rank
 };
 
 /// Rules that look at the same facts. Each family has a file in rules/, and a line in the list.
@@ -43,13 +46,13 @@ struct Family {
 
 extern const Family gpus_family, pcie_family, counters_family, governor_family, gids_family,
     interfaces_family, gpudirect_family, ports_family, locality_family, job_family,
-    transports_family, processes_family, expected_family;
+    transports_family, processes_family, cpu_time_family, expected_family;
 
 /// In the order of the report.
 inline constexpr std::array all_families{
     &gpus_family,       &pcie_family,      &gpudirect_family, &ports_family,      &counters_family,
     &governor_family,   &locality_family,  &job_family,       &transports_family, &gids_family,
-    &interfaces_family, &processes_family, &expected_family};
+    &interfaces_family, &processes_family, &cpu_time_family,  &expected_family};
 
 std::vector<const Rule*> all_rules();
 

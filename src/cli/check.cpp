@@ -7,8 +7,8 @@
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/fleet_sources.hpp"
+#include "cli/job_ranks.hpp"
 #include "locus/core/error.hpp"
-#include "options/request_words.hpp"
 
 namespace locus::cli {
 namespace {
@@ -18,18 +18,10 @@ struct CheckOptions {
   std::string fail_on = "warning";
   std::optional<std::string> output;
   Source source;
-  std::set<unsigned> pids;
+  RunningJob running;
   std::optional<std::string> expected;
   std::vector<std::string> fleet;
 };
-
-void add_pids(std::string_view text, std::set<unsigned>& pids) {
-  for (const std::string_view item : read_list(text)) {
-    const auto pid = parse_number(item);
-    if (!pid) throw BadInput{fmt::format("{} is no process id", quote(item))};
-    pids.insert(*pid);
-  }
-}
 
 CheckOptions parse_check_options(Arguments& arguments, const Environment& environment) {
   CheckOptions options;
@@ -38,14 +30,12 @@ CheckOptions parse_check_options(Arguments& arguments, const Environment& enviro
   add_output_flag(arguments, options.output);
   arguments.choice("--fail-on", {"warning", "error", "never"}, options.fail_on,
                    "The least severity that makes the status 1 (default: warning)");
-  arguments.list(
-      "--pid", "PID", [&](const std::string& given) { add_pids(given, options.pids); },
-      "Audit these running processes, in place of this one's job");
   arguments.text("--expect", "FILE", options.expected,
                  "Compare with a known-good node: a snapshot, or any other source");
   arguments.list(
       "--fleet", "SOURCE", [&](const std::string& given) { options.fleet.push_back(given); },
       "Compare these nodes with each other: snapshots, or folders of them");
+  options.running.add_flags(arguments);
   std::vector<std::string> ids = check::rule_ids();
   ids.emplace_back(check::fleet::unlike_peers.id);
   ids.emplace_back(check::fleet::source_unreadable.id);
@@ -53,7 +43,8 @@ CheckOptions parse_check_options(Arguments& arguments, const Environment& enviro
   add_source_flags(arguments, environment, options.source);
   arguments.footer("The exit status is 0 without findings, 1 with findings, and 2 for bad input.");
   arguments.parse();
-  for (const char* flag : {"--from", "--override", "--expect", "--pid"}) {
+  for (const char* flag :
+       {"--from", "--override", "--expect", "--pid", "--launcher-pid", "--job"}) {
     if (!options.fleet.empty() && arguments.was_given(flag))
       throw BadInput{fmt::format("{} has no effect beside --fleet; leave it out", flag)};
   }
@@ -109,7 +100,11 @@ int check_command(Arguments& arguments, const Environment& environment) {
   const LibrarySettings settings = read_library_settings(environment);
   check::Subject subject{
       .node = node, .environment = settings.environment, .setting_files = settings.files};
-  if (!options.pids.empty()) subject.processes = read_running_processes(options.pids);
+  if (options.running.is_named()) {
+    subject.processes = options.running.find(environment).processes;
+  } else if (!options.source.from) {
+    subject.other_ranks = cpus_of_earlier_ranks(environment, node.topology.allowed_cpus());
+  }
   if (options.expected)
     subject.expected = examine({.from = options.expected, .environment = environment});
   const check::Report report = check::diagnose(subject, arguments.warning_filter().ignored);
@@ -118,7 +113,7 @@ int check_command(Arguments& arguments, const Environment& environment) {
   if (!options.source.from) host = environment.get("SLURMD_NODENAME").value_or(host);
   print_to(options.output, render(report, host, options.format, arguments, environment));
   arguments.warn(node.topology.facts().warnings);
-  if (!options.pids.empty() && options.source.from)
+  if (options.running.is_named() && options.source.from)
     arguments.warn({warning_of(
         "other-machine",
         "the processes are this machine's, so they are judged rightly only if --from is too")});

@@ -9,6 +9,7 @@ namespace locus::cli {
 int discover_command(Arguments& arguments, const Environment& environment);
 int show_command(Arguments& arguments, const Environment& environment);
 int check_command(Arguments& arguments, const Environment& environment);
+int report_command(Arguments& arguments, const Environment& environment);
 int plan_command(Arguments& arguments, const Environment& environment);
 int run_command(Arguments& arguments, const Environment& environment);
 int exec_command(Arguments& arguments, const Environment& environment);

@@ -4,10 +4,9 @@
 #include "cli/commands.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
+#include "cli/job_ranks.hpp"
 #include "core/text.hpp"
-#include "launch/kernel_binding.hpp"
 #include "launch/program.hpp"
-#include "markup/json_writer.hpp"
 #include "os/input.hpp"
 #include "rank/bind_rank.hpp"
 #include "tasks/task_folder.hpp"
@@ -18,41 +17,24 @@ namespace {
 /// What the kernel and the GPU runtime's masks give the rank, now that it is bound.
 std::string read_back(const BoundRank& bound, const Environment& environment, bool as_json) {
   const RankPlan& row = bound.plan.ranks.front();
-  constexpr std::array modes{"local", "preferred", "strict", "interleave", "other"};
-  const CpuSet cpus = read_affinity();
-  const auto policy = read_memory_policy();
-  const std::string_view mode =
-      policy ? modes.at(static_cast<std::size_t>(policy->mode)) : "unknown";
-  const NumaSet nodes = policy ? policy->nodes : NumaSet{};
-  const std::vector<GpuId> gpus = bound.topology
-                                      ? resolve_visibility(*bound.topology, environment).visible
-                                      : std::vector<GpuId>{};
-  const std::string_view launcher = bound.launched.launcher->name;
-  const std::string_view host =
-      environment.get("SLURMD_NODENAME")
-          .value_or(bound.topology ? std::string_view{bound.topology->hostname()} : "");
-  if (as_json) {
-    JsonWriter json{JsonLayout::one_line};
-    json.begin_object()
-        .member("rank", row.rank)
-        .member("local_rank", row.local_rank)
-        .member("local_size", bound.launched.local_size);
-    json.member("launcher", launcher)
-        .member("host", host)
-        .member("cpulist", cpus)
-        .member("memory_policy", mode);
-    return json.member("memory_nodes", nodes)
-        .member("gpus", gpus)
-        .member("nics", row.nics)
-        .end_object()
-        .finish();
-  }
+  const Topology topology = bound.topology.value_or(Topology{NodeFacts{}});
+  RankSeat seat = seat_of(bound.launched, environment);
+  seat.launcher = bound.launched.launcher->name;
+  seat.rank = row.rank;
+  seat.local_rank = row.local_rank;
+  seat.local_size = bound.launched.local_size;
+  if (seat.host.empty()) seat.host = topology.hostname();
+  RankReport rank = report_on_this_rank(topology, seat, environment);
+  rank.nics = row.nics;
+  if (as_json) return to_lines(rank);
   const auto or_none = [](const std::string& list) { return list.empty() ? "none" : list; };
+  const NumaSet& nodes = rank.memory.nodes;
   return printable(fmt::format("rank {} on {} (local {} of {}, launcher {}): CPUs {}; memory "
                                "{}{}{}; GPUs {}; NICs {}",
-                               row.rank, host, row.local_rank, bound.launched.local_size, launcher,
-                               cpus.to_list(), mode, nodes.empty() ? "" : " on ", nodes.to_list(),
-                               or_none(list_of(gpus)), or_none(join(row.nics, ",")))) +
+                               row.rank, seat.host, row.local_rank, bound.launched.local_size,
+                               seat.launcher, rank.cpus.to_list(), rank.memory.policy,
+                               nodes.empty() ? "" : " on ", nodes.to_list(),
+                               or_none(list_of(rank.gpus)), or_none(join(row.nics, ",")))) +
          "\n";
 }
 
@@ -104,6 +86,9 @@ int exec_command(Arguments& arguments, const Environment& environment) {
   if (wants_report) {
     const std::string text = read_back(bound, changed, format == "json");
     command.empty() ? print(text) : print_aside(text);
+    if (command.empty() && format == "text" && row.rank == 0 && bound.launched.size > 1U &&
+        !arguments.warning_filter().quiet)
+      report("for one sorted table with a verdict, put `locus report --` before this launch line");
   }
   if (command.empty()) return 0;
   try {

@@ -61,6 +61,7 @@ check::Node examine(const Source& source) {
   check::Node node{.topology = std::move(opened.topology), .nvml = std::move(opened.nvml)};
   if (opened.tree) {
     node.health = read_health(*opened.tree, node.topology);
+    node.cpu_limits = read_cpu_limits(*opened.tree);
     node.settings = read_node_settings(*opened.tree, node.topology);
   }
   return node;

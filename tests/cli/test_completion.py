@@ -26,7 +26,7 @@ def output_of(locus, *command):
 @pytest.mark.parametrize(
     ("line", "offers"),
     [
-        ("locus r", "run rv1"),
+        ("locus r", "report run rv1"),
         ("locus --v", "--version"),
         ("locus rv1 ", "encode decode"),
         ("locus rv1 decode --s", "--short"),

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "check/common.hpp"
+#include "check/placement.hpp"
 #include "gpu/backend.hpp"
 #include "locus/core/error.hpp"
 #include "render/outline.hpp"
@@ -13,35 +13,7 @@
 namespace locus::check {
 namespace {
 
-constexpr Rule cores_shared{
-    "cores-shared", Severity::warning,
-    "The processes can slow each other, and ranks wait for the slowest.",
-    "Start them with `locus run` or `locus exec`, which give each whole cores of its own."};
-constexpr Rule gpu_shared{
-    "gpu-shared", Severity::warning,
-    "The processes share that GPU's time and memory while another has room.",
-    "Start them with `locus run` or `locus exec`, or have each choose its GPU by local rank "
-    "before its first GPU call."};
-constexpr Rule gpu_far{"gpu-far", Severity::warning, "Each launch and copy crosses NUMA nodes.",
-                       "Start it with `locus run` or `locus exec`, which bind it beside its GPU."};
-constexpr Rule pages_far{
-    "pages-far", Severity::warning, "These pages have more latency and less bandwidth.",
-    "Bind the process before it allocates, and see that its node has free memory. "
-    "`migratepages` moves the pages now."};
 constexpr std::array processes_rules{&cores_shared, &gpu_shared, &gpu_far, &pages_far};
-
-/// Where its threads may run. GPU runtimes start helper threads with a wider mask than the main
-/// thread's, which say nothing of where the work is done.
-CpuSet cpus_of_process(const Topology& topology, const RunningProcess& process) {
-  CpuSet cpus = process.main_mask;
-  for (const CpuSet& mask : process.thread_masks) {
-    if (!mask.contains(process.main_mask)) cpus |= mask;
-  }
-  if (cpus.intersects(topology.cpus())) return cpus & topology.cpus();
-  throw BadInput{fmt::format(
-      "PID {} runs on CPUs {}, which the source lacks; with --pid it must describe this machine",
-      process.pid, cpus.to_list())};
-}
 
 void check_shared_cores(const Topology& topology, const std::vector<RunningProcess>& processes,
                         Report& report) {
@@ -73,11 +45,6 @@ void check_shared_cores(const Topology& topology, const std::vector<RunningProce
                     cpus.to_list(), cpus.intersects(same_threads) ? "" : ", as SMT siblings"));
   }
 }
-
-struct GpuUse {
-  GpuList gpus;
-  std::string_view evidence;
-};
 
 template <class Wanted>
 GpuList gpus_where(const Topology& topology, Wanted wanted) {
@@ -120,35 +87,19 @@ std::optional<GpuList> gpus_in_mask(const Topology& topology, const RunningProce
   return gpus_where(topology, [&](const Gpu& gpu) { return visibility.of(gpu.id).visible_index; });
 }
 
-/// By the best evidence. A runtime opens every GPU that it sees, so files and masks prove a choice
-/// only if they leave one.
-std::optional<GpuUse> gpus_used_by(const Topology& topology, const RunningProcess& process) {
-  const GpuList computing = gpus_where(topology, [&](const Gpu& gpu) {
-    // NVML's list does not say which MIG instance it is.
-    return !gpu.mig &&
-           (nvml_lists_on(process, gpu) || (gpu.vendor == GpuVendor::amd && gpu.runtime_order &&
-                                            process.kfd_nodes.contains(*gpu.runtime_order)));
-  });
-  if (!computing.empty()) return GpuUse{computing, "the driver lists it there"};
-  const GpuList opened =
-      gpus_where(topology, [&](const Gpu& gpu) { return has_opened(process, gpu); });
-  if (opened.size() == 1) return GpuUse{opened, "it has opened no other"};
-  const auto visible = gpus_in_mask(topology, process);
-  if (visible && visible->size() <= 1) return GpuUse{*visible, "its mask shows no other"};
-  return std::nullopt;
-}
-
 void check_gpu_distance(const Topology& topology, const RunningProcess& process, const GpuUse& use,
                         Report& report) {
   const CpuSet cpus = cpus_of_process(topology, process);
   for (const Gpu* gpu : use.gpus) {
-    const CpuSet near = gpu->pins.cpus.value_or(cpus_beside(topology, gpu->at));
+    const CpuSet near = cpus_near(topology, *gpu);
     if (near.empty()) {
       report.skip(gpu_far, fmt::format("the locality of {} is unknown", label_of(*gpu)));
     } else if (!near.intersects(cpus)) {
-      report.find(gpu_far, fmt::format("PID {} runs on CPUs {}, but those near its {} are {}; {}",
-                                       process.pid, cpus.to_list(), label_of(*gpu), near.to_list(),
-                                       use.evidence));
+      report.find(
+          gpu_far,
+          fmt::format("PID {} runs on CPUs {}, but those near its {} are {}; {}", process.pid,
+                      cpus.to_list(), label_of(*gpu), near.to_list(), use.evidence),
+          {name_of(*gpu)});
     }
   }
 }
@@ -185,11 +136,82 @@ void check_gpu_use(const Topology& topology, const std::vector<RunningProcess>& 
     report.find(
         gpu_shared,
         fmt::format("{} serves {}, while GPU {} serves {} of the given processes", label_of(gpu),
-                    some_of(users[gpu.id.value]), idlest->id.value, load(idlest)));
+                    some_of(users[gpu.id.value]), idlest->id.value, load(idlest)),
+        {name_of(gpu)});
   }
 }
 
-/// The nodes of the CPUs and those beside them, such as HBM; a GPU's memory is never far.
+/// Each copy of `locus check` knows of those that came before it.
+void check_other_ranks(const Subject& subject, Report& report) {
+  const Topology& topology = subject.node.topology;
+  const CpuSet& own = topology.allowed_cpus();
+  const CpuSet cores = whole_cores_of(topology, own);
+  RangeSet ranks;
+  CpuSet theirs;
+  for (const auto& [rank, cpus] : subject.other_ranks) {
+    if (!cpus.intersects(cores)) continue;
+    ranks.insert({rank, rank});
+    theirs |= cpus & cores;
+  }
+  if (theirs.empty()) return;
+  report.find(cores_shared,
+              fmt::format("this rank has CPUs {}, and {} may run on the same cores: CPUs {}{}",
+                          own.to_list(), name_all("local rank", ranks), theirs.to_list(),
+                          theirs.intersects(own) ? "" : ", as SMT siblings"));
+}
+
+void check_processes(const Subject& subject, Report& report) {
+  const std::vector<RunningProcess>& processes = subject.processes;
+  const Topology& topology = subject.node.topology;
+  check_other_ranks(subject, report);
+  if (processes.empty()) return;
+  if (processes.size() > 1) check_shared_cores(topology, processes, report);
+  if (!topology.gpus().empty()) check_gpu_use(topology, processes, report);
+  for (const RunningProcess& process : processes) check_pages(topology, process, report);
+}
+
+}  // namespace
+
+// GPU runtimes start helper threads with a wider mask than the main thread's, which say nothing of
+// where the work is done.
+CpuSet cpus_of_process(const Topology& topology, const RunningProcess& process) {
+  CpuSet cpus = process.main_mask;
+  for (const RunningThread& thread : process.threads) {
+    const bool is_idle_worker = thread.pid != process.pid && !thread.runnable;
+    if (!is_idle_worker && !thread.mask.contains(process.main_mask)) cpus |= thread.mask;
+  }
+  if (cpus.intersects(topology.cpus())) return cpus & topology.cpus();
+  throw BadInput{
+      fmt::format("PID {} runs on CPUs {}, which the source lacks; it must describe this machine",
+                  process.pid, cpus.to_list())};
+}
+
+CpuSet whole_cores_of(const Topology& topology, const CpuSet& cpus) {
+  CpuSet whole = cpus;
+  for (const CpuSet& core : topology.cores()) {
+    if (core.intersects(cpus)) whole |= core;
+  }
+  return whole;
+}
+
+// By the best evidence. A runtime opens every GPU that it sees, so files and masks prove a choice
+// only if they leave one.
+std::optional<GpuUse> gpus_used_by(const Topology& topology, const RunningProcess& process) {
+  const GpuList computing = gpus_where(topology, [&](const Gpu& gpu) {
+    // NVML's list does not say which MIG instance it is.
+    return !gpu.mig &&
+           (nvml_lists_on(process, gpu) || (gpu.vendor == GpuVendor::amd && gpu.runtime_order &&
+                                            process.kfd_nodes.contains(*gpu.runtime_order)));
+  });
+  if (!computing.empty()) return GpuUse{computing, "the driver lists it there"};
+  const GpuList opened =
+      gpus_where(topology, [&](const Gpu& gpu) { return has_opened(process, gpu); });
+  if (opened.size() == 1) return GpuUse{opened, "it has opened no other"};
+  const auto visible = gpus_in_mask(topology, process);
+  if (visible && visible->size() <= 1) return GpuUse{*visible, "its mask shows no other"};
+  return std::nullopt;
+}
+
 NumaSet memory_near(const Topology& topology, const CpuSet& cpus) {
   NumaSet near;
   for (const NumaNode& node : topology.numa_nodes()) {
@@ -199,44 +221,37 @@ NumaSet memory_near(const Topology& topology, const CpuSet& cpus) {
   return near;
 }
 
+std::optional<PageCount> count_pages(const Topology& topology, const RunningProcess& process) {
+  if (!process.private_bytes) return std::nullopt;
+  const NumaSet near = memory_near(topology, cpus_of_process(topology, process));
+  PageCount count;
+  for (const auto& [node, bytes] : *process.private_bytes) {
+    count.bytes += bytes;
+    if (near.contains(node)) continue;
+    count.far_bytes += bytes;
+    count.far_nodes.insert(node);
+  }
+  return count;
+}
+
 void check_pages(const Topology& topology, const RunningProcess& process, Report& report) {
   // Any process has a few pages from before it was bound.
   constexpr std::uint64_t least_bytes = std::uint64_t{16} << 20U;
   constexpr unsigned tolerated_part = 10;
   if (topology.numa_nodes().size() < 2) return;
-  if (!process.private_bytes) {
+  const auto pages = count_pages(topology, process);
+  if (!pages) {
     report.skip(pages_far, fmt::format("/proc/{}/numa_maps is unreadable; run as its user or root",
                                        process.pid));
     return;
   }
-  const CpuSet cpus = cpus_of_process(topology, process);
-  const NumaSet near = memory_near(topology, cpus);
-  NumaSet far_nodes;
-  std::uint64_t far = 0;
-  std::uint64_t all = 0;
-  for (const auto& [node, bytes] : *process.private_bytes) {
-    all += bytes;
-    if (near.contains(node)) continue;
-    far += bytes;
-    far_nodes.insert(node);
-  }
-  if (far < least_bytes || far <= all / tolerated_part) return;
+  if (pages->far_bytes < least_bytes || pages->far_bytes <= pages->bytes / tolerated_part) return;
+  const NumaSet own = topology.numa_nodes_of(cpus_of_process(topology, process));
   report.find(pages_far, fmt::format("PID {} runs on {}, but {} of its {} are on {}", process.pid,
-                                     name_all("NUMA node", topology.numa_nodes_of(cpus).numbers()),
-                                     describe_bytes(far), describe_bytes(all),
-                                     name_all("node", far_nodes.numbers())));
+                                     name_all("NUMA node", own.numbers()),
+                                     describe_bytes(pages->far_bytes), describe_bytes(pages->bytes),
+                                     name_all("node", pages->far_nodes.numbers())));
 }
-
-void check_processes(const Subject& subject, Report& report) {
-  const std::vector<RunningProcess>& processes = subject.processes;
-  const Topology& topology = subject.node.topology;
-  if (processes.empty()) return;
-  if (processes.size() > 1) check_shared_cores(topology, processes, report);
-  if (!topology.gpus().empty()) check_gpu_use(topology, processes, report);
-  for (const RunningProcess& process : processes) check_pages(topology, process, report);
-}
-
-}  // namespace
 
 constexpr Family processes_family{processes_rules, check_processes};
 

@@ -1,0 +1,61 @@
+// The rules on where a process runs, which `check` and the table of a job share.
+#pragma once
+
+#include <optional>
+
+#include "check/common.hpp"
+
+namespace locus::check {
+
+inline constexpr Rule cores_shared{
+    "cores-shared", Severity::warning,
+    "The processes can slow each other, and ranks wait for the slowest.",
+    "Start them with `locus run` or `locus exec`, which give each whole cores of its own."};
+inline constexpr Rule gpu_shared{
+    "gpu-shared", Severity::warning,
+    "The processes share that GPU's time and memory while another has room.",
+    "Start them with `locus run` or `locus exec`, or have each choose its GPU by local rank "
+    "before its first GPU call."};
+inline constexpr Rule gpu_far{
+    "gpu-far", Severity::warning, "Each launch and copy crosses NUMA nodes.",
+    "Start it with `locus run` or `locus exec`, which bind it beside its GPU."};
+inline constexpr Rule pages_far{
+    "pages-far", Severity::warning, "These pages have more latency and less bandwidth.",
+    "Bind the process before it allocates, and see that its node has free memory. "
+    "`migratepages` moves the pages now."};
+
+/// Where its threads may run. Throws BadInput if the source has none of those CPUs.
+CpuSet cpus_of_process(const Topology& topology, const RunningProcess& process);
+
+/// The CPUs with their SMT siblings.
+CpuSet whole_cores_of(const Topology& topology, const CpuSet& cpus);
+
+/// The nodes of the CPUs and those beside them, such as HBM; a GPU's memory is never far.
+NumaSet memory_near(const Topology& topology, const CpuSet& cpus);
+
+/// Empty if that is unknown.
+inline CpuSet cpus_near(const Topology& topology, const Gpu& gpu) {
+  return gpu.pins.cpus.value_or(cpus_beside(topology, gpu.at));
+}
+
+struct GpuUse {
+  GpuList gpus;
+  std::string_view evidence;
+};
+
+/// Nothing if neither the driver, nor its open files, nor its mask tell.
+std::optional<GpuUse> gpus_used_by(const Topology& topology, const RunningProcess& process);
+
+struct PageCount {
+  std::uint64_t bytes = 0;
+  std::uint64_t far_bytes = 0;
+  NumaSet far_nodes;
+};
+
+/// Of its private memory; nothing if that is hidden.
+std::optional<PageCount> count_pages(const Topology& topology, const RunningProcess& process);
+
+void check_pages(const Topology& topology, const RunningProcess& process, Report& report);
+void check_cpu_time_of(const std::vector<RunningProcess>& processes, Report& report);
+
+}  // namespace locus::check
