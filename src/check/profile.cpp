@@ -170,12 +170,24 @@ std::optional<std::string> count_ports_up(const Nic& nic) {
   return std::to_string(active_ports(nic).size());
 }
 
+/// The subnet manager sets it only on a port that is up.
+void note_partition(const Node& node, const Nic& nic, Traits& settings) {
+  if (!node.health) return;
+  for (const NicPort& port : active_ports(nic)) {
+    const auto found = node.health->ports.find({nic.rdma_device, port.number});
+    if (found == node.health->ports.end()) continue;
+    if (const auto key = found->second.partition)
+      settings[fmt::format("partition key of port {}", port.number)] = fmt::format("{:#06x}", *key);
+  }
+}
+
 std::vector<Specimen> nic_specimens(const Node& node) {
   std::vector<Specimen> specimens;
   for (const Nic& nic : node.topology.nics()) {
     if (nic.physical_function) continue;  // these come and go with guests
     Specimen& specimen = specimens.emplace_back(specimen_of(node, nic));
     specimen.is_ethernet = nic.kind == NicKind::ethernet;
+    note_partition(node, nic, specimen.settings);
     Traits& traits = specimen.hardware;
     const bool named =
         !nic.rdma_device.empty() || !nic.cxi_device.empty() || !nic.interfaces.empty();

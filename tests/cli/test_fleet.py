@@ -10,6 +10,7 @@ from checkups import OPEN, A, B, Slot, adapter, changed, check, healthy, iommu, 
 from machines.files import folder, link, port, relative
 
 BIOS = "sys/class/firmware-attributes/dell-wmi-sysman/attributes"
+PKEYS = f"{A.nic}/infiniband/mlx5_0/ports/1/pkeys"
 CPU = "sys/devices/system/cpu"
 LINE = "BOOT_IMAGE=/vmlinuz root=nfs:secret-server:/ ip=10.1.2.3 iommu=pt"
 
@@ -47,6 +48,7 @@ SETTINGS = (
     firmware("28.39.1002")
     | vbios("96.00.74.00.01")
     | bios("2.1.4")
+    | folder(PKEYS, **{"0": "0xffff"})
     | cpuinfo()
     | folder("proc", cmdline=LINE)
     | folder(f"{CPU}/intel_pstate", no_turbo=0)
@@ -80,6 +82,7 @@ DIFFERENCES = {
     "driver version is 5.8, but 24.10-1.1.4": folder("sys/module/mlx5_core", version="5.8"),
     "kernel release is 6.5.0, but 6.1.0-18-amd64": kernel("6.5.0"),
     "kernel argument iommu is unset, but pt": folder("proc", cmdline='a="b iommu=pt" -- iommu=pt'),
+    "partition key of port 1 is 0x0002, but 0x7fff": folder(PKEYS, **{"0": "0x8002"}),
     "BIOS version is 1.9, but 2.1.4": bios("1.9"),
     "microcode is 0x1, but 0x2b": cpuinfo(microcode="0x1"),
     "turbo is off, but on": folder(f"{CPU}/intel_pstate", no_turbo=1),
@@ -218,6 +221,14 @@ def test_one_node_that_lost_or_swapped_parts_is_odd(locus, change):
     write_fleet(locus, [{}] * 3 + [change])
     found = odd(survey(locus))
     assert (found.keys(), len(found["n3"])) == ({"n3"}, 1)
+
+
+def test_a_source_that_tells_little_joins_no_unlike_kinds(locus):
+    no_pci = without("sys/devices/pci", "sys/bus/pci", "sys/class/infiniband", "proc/driver")
+    write_fleet(locus, [{}] * 3 + [cpuinfo("EPYC")] * 2 + [cpuinfo("Xeon")] * 2 + [no_pci], {})
+    document = survey(locus)
+    assert odd(document) == {}
+    assert [len(hosts) for _, hosts in groups(document)] == [5, 2, 1]
 
 
 def test_each_kind_has_its_own_odd_nodes(locus):

@@ -1,6 +1,7 @@
 #include "check/fleet/fleet.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -15,8 +16,9 @@ namespace {
 
 /// A snapshot's CPUs and cgroup are those of the job that took it.
 bool is_about_the_node(const Family* family) {
-  return family != &job_family && family != &transports_family && family != &processes_family &&
-         family != &expected_family;
+  constexpr std::array others{&job_family,        &transports_family, &gids_family,
+                              &interfaces_family, &processes_family,  &expected_family};
+  return std::ranges::count(others, family) == 0;
 }
 
 /// `nodes/n17.tar.gz` gives `n17`.
@@ -34,6 +36,17 @@ std::map<std::string, std::vector<std::size_t>> holders_of(const std::vector<std
   std::map<std::string, std::vector<std::size_t>> holders;
   for (std::size_t index = 0; index < names.size(); ++index) holders[names[index]].push_back(index);
   return holders;
+}
+
+/// "on n[3-4], ", "on 40 nodes, ", or nothing for all of them.
+std::string where_among(const std::vector<std::string>& names, const std::set<std::size_t>& some) {
+  constexpr std::size_t most_named = 8;
+  if (some.size() == names.size()) return "";
+  if (some.size() > most_named) return fmt::format("on {} nodes, ", some.size());
+  std::vector<std::string> hosts;
+  hosts.reserve(some.size());
+  for (const std::size_t index : some) hosts.push_back(names[index]);
+  return fmt::format("on {}, ", fold_hosts(std::move(hosts)));
 }
 
 Kind judge_kind(const Peers& peers, Report& report) {
@@ -92,7 +105,11 @@ void Fleet::add(const std::string& source, Node node) {
   for (const Family* family : all_families) {
     if (is_about_the_node(family)) family->run(subject, report);
   }
-  for (Remark& gap : report.not_checked) not_checked_.emplace(gap.rule, std::move(gap.text));
+  for (const Warning& warning : node.topology.facts().warnings) {
+    if (warning.id == "source-incomplete") report.skip(unlike_peers, warning);
+  }
+  for (const Remark& gap : report.not_checked)
+    not_checked_[{gap.rule, gap.text}].insert(members_.size());
 
   Member member{source, node.topology.hostname(), &*profiles_.insert(profile_of(node)).first};
   if (member.host == anonymous_host || is_same_host(member.host, "localhost")) member.host.clear();
@@ -100,9 +117,6 @@ void Fleet::add(const std::string& source, Node node) {
   for (Remark& finding : report.findings) {
     if (seen.emplace(finding.rule, finding.text).second)
       member.findings.push_back(std::move(finding));
-  }
-  for (const Warning& warning : node.topology.facts().warnings) {
-    if (warning.id == "source-incomplete") member.gaps_in_source.push_back(warning);
   }
   members_.push_back(std::move(member));
 }
@@ -141,13 +155,11 @@ Survey Fleet::survey() const {
   const std::vector<std::string> names = name_members(report);
 
   std::map<const Profile*, std::vector<std::string>> hosts_with;
-  std::map<std::string_view, std::vector<std::string>> hosts_lacking;
   for (std::size_t index = 0; index < members_.size(); ++index) {
     const Member& member = members_[index];
     const std::string& host = names[index];
     hosts_with[member.profile].push_back(host);
     for (const Remark& finding : member.findings) report.findings.emplace_back(finding).host = host;
-    for (const std::string& gap : member.gaps_in_source) hosts_lacking[gap].push_back(host);
   }
   std::vector<Twins> twins;
   twins.reserve(profiles_.size());
@@ -158,12 +170,11 @@ Survey Fleet::survey() const {
     if (peers.nodes > 1) continue;
     report.skip(unlike_peers, peers.twins.front().hosts.front() + " is the only node of its kind");
   }
-  for (const auto& [gap, hosts] : hosts_lacking)
-    report.skip(unlike_peers, fmt::format("on {}, {}", fold_hosts(hosts), gap));
   if (!passed_over_.empty())
     report.skip(source_unreadable,
                 "passed over as no snapshot: " + printable(some_of(passed_over_)));
-  for (const auto& [rule, reason] : not_checked_) report.skip(*rule, reason);
+  for (const auto& [gap, members] : not_checked_)
+    report.skip(*gap.first, where_among(names, members) + gap.second);
   put_in_order(report.findings, ignored_);
   put_in_order(report.not_checked, ignored_);
   return survey;

@@ -1,7 +1,7 @@
 // Many nodes compared with each other, without a known-good one.
 #pragma once
 
-#include <array>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -59,7 +59,6 @@ class Fleet {
     std::string host;  ///< empty if the source does not tell
     const Profile* profile;
     std::vector<Remark> findings;
-    std::vector<std::string> gaps_in_source;
   };
 
   std::vector<std::string> name_members(Report& report) const;
@@ -68,7 +67,8 @@ class Fleet {
   std::set<Profile> profiles_;
   std::vector<Member> members_;
   std::vector<Remark> unreadable_;
-  std::set<std::pair<const Rule*, std::string>> not_checked_;
+  /// The members to which each rule and reason applies.
+  std::map<std::pair<const Rule*, std::string>, std::set<std::size_t>> not_checked_;
   std::vector<std::string> passed_over_;
 };
 

@@ -16,6 +16,7 @@ namespace {
 struct Component {
   std::set<std::string> models;  ///< empty if they are unknown
   std::optional<std::uint64_t> amount;
+  bool is_partial = false;  ///< the source may list only some
   auto operator<=>(const Component&) const = default;
 };
 
@@ -31,11 +32,11 @@ std::set<std::string> model_in(const Traits& traits, std::string_view name) {
 }
 
 Component component_of(const std::vector<Specimen>& devices, bool are_all) {
-  Component component;
+  Component component{.amount = std::ranges::count(devices, false, &Specimen::is_ethernet),
+                      .is_partial = !are_all};
   for (const Specimen& device : devices) {
     if (!device.is_ethernet) component.models.merge(model_in(device.hardware, trait::pci_id));
   }
-  if (are_all) component.amount = std::ranges::count(devices, false, &Specimen::is_ethernet);
   return component;
 }
 
@@ -57,6 +58,7 @@ std::string describe_design(const Design& design) {
   std::vector<std::string> parts{design.machine.models.begin(), design.machine.models.end()};
   const auto add = [&](const Component& component, std::string_view noun) {
     if (!component.amount && component.models.empty()) return;
+    if (component.is_partial && component.amount == 0U) return;
     parts.push_back(component.amount ? count_of(*component.amount, noun)
                                      : fmt::format("{}s", noun));
     if (!component.models.empty()) parts.back() += " (" + join(component.models, ", ") + ")";
@@ -109,6 +111,16 @@ struct Batch {
   std::size_t nodes = 0;
 };
 
+/// Otherwise a source that tells little would join unlike designs into one.
+void fill_gaps(Design& design, const Design& other) {
+  for (const auto part :
+       {&Design::gpus, &Design::nics, &Design::cores, &Design::gibibytes, &Design::machine}) {
+    Component& own = design.*part;
+    if (own.models.empty() && own.amount != 0U) own.models = (other.*part).models;
+    if (!own.amount) own.amount = (other.*part).amount;
+  }
+}
+
 bool is_same_design(const Batch& ours, const Batch& theirs) {
   const Departure departure = departure_of(ours.design, theirs.design);
   return departure.changes + departure.losses == 0;
@@ -148,6 +160,7 @@ std::vector<Batch> merge_batches(std::vector<Batch> batches, Belongs belongs) {
         nearest = &other;
     }
     if (nearest) {
+      fill_gaps(nearest->design, batch.design);
       nearest->nodes += batch.nodes;
       std::ranges::move(batch.twins, std::back_inserter(nearest->twins));
     } else {
