@@ -1,10 +1,12 @@
 // C's plans, and binding by them.
 #include "capi/border.hpp"
 #include "capi/topology.hpp"
+#include "config/variant.hpp"
 #include "locus/emit/make_plan.hpp"
 #include "locus/launch/binding.hpp"
 #include "locus/rank/this_process.hpp"
 #include "options/request_options.hpp"
+#include "rank/receipt.hpp"
 
 using namespace locus;
 using namespace locus::capi;
@@ -65,6 +67,11 @@ locus_status locus_make_plan(const locus_topology* topology, int ranks, const ch
     WarningFilter filter = read_options(options, options_of(request));
     Source source{.environment = environment_from(environment)};
     take_defaults(options, NodeIdentity::of(node_of(topology)), source, request, filter);
+    // For locus_bind, which has no environment.
+    variant_wish(source.environment).narrow(request.enforcement);
+    std::set<std::string> given;
+    for (const auto& [name, text] : option_texts(options)) given.insert(name);
+    send_receipt(source.environment, given);
     request.ranks = optional_number(ranks, 1, limits::ranks_per_node, "the number of ranks");
     return new locus_plan{make_plan(node_of(topology), request, source.environment), filter};
   });

@@ -1,5 +1,6 @@
 """bind() and the examples under real launchers."""
 
+import json
 import shutil
 import sys
 from importlib.util import find_spec
@@ -70,3 +71,11 @@ def test_the_torch_example_under_torchrun(scratch, planned):
         assert (report["gpus"], report["mask"]) == (list(rank.gpus), "0,1")
         assert report["device"] == rank.local_rank
         assert (report["threads"], report["late"]) == (2, False)
+
+
+def test_compare_switches_bind_between_its_variants(scratch):
+    code = "import locus, os; locus.bind(); print('is', 1 + ('OMP_PLACES' in os.environ))"
+    flags = ("--runs", 1, "--metric", "is (.)", "--try", "--pin-threads", "--format", "json")
+    result = json.loads(scratch.run("locus", "compare", *flags, "--", sys.executable, "-c", code))
+    assert [variant["median"] for variant in result["variants"]] == [1, 1, 2]
+    assert result["warnings"] == []
