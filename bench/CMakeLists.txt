@@ -13,7 +13,8 @@ target_include_directories(discovery_bench SYSTEM PRIVATE ${LOCUS_HWLOC_INCLUDE_
 target_link_libraries(plugin_bench PRIVATE locus_plugin_common)
 target_link_libraries(discovery_bench PRIVATE ${LOCUS_HWLOC_LIBRARY})
 
-add_executable(stencil stencil.cpp)
+# For clang-tidy. docs/compare.md builds it by hand.
+add_executable(stencil EXCLUDE_FROM_ALL stencil.cpp)
 locus_target_defaults(stencil)
 target_compile_options(stencil PRIVATE -fopenmp)
 target_link_options(stencil PRIVATE -fopenmp)

@@ -29,8 +29,8 @@ int at_receipt_address(int (*call)(int, const sockaddr*, socklen_t), const Descr
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::string path = fmt::format("locus-compare-{}", name);
   path.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  return call(socket.number(), static_cast<const sockaddr*>(static_cast<const void*>(&address)),
-              sizeof address);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): as sockets want it
+  return call(socket.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
 }  // namespace

@@ -68,3 +68,8 @@ def test_the_hwloc_example_measures_as_the_command_does(locus, build):
         f"{device['name']} ({device['type']}): {device['mindist']} to {device['maxdist']}"
         for device in locus.json("distances", "--from", xml)["devices"]
     ]
+
+
+def test_compare_hears_from_a_program_that_plans_and_binds(locus, build):
+    done = locus.run("compare", "--runs", 1, "--", build / "tests/bind_rank")
+    assert (done.returncode, done.stderr) == (0, "")

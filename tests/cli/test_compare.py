@@ -78,6 +78,13 @@ def test_unbound_drops_cpus_and_threads_even_against_a_flag(locus, how):
     assert logged(locus) == [str(len(os.sched_getaffinity(0))), "1 1"]
 
 
+def test_tasks_are_switched_too(locus):
+    tasks = locus.file("tasks.txt", "echo threads $OMP_NUM_THREADS >>log\n")
+    command = [locus.binary, "tasks", tasks, "--pin-threads"]
+    assert compare(locus, command, runs=1)["warnings"] == []
+    assert logged(locus) == ["threads", "threads 1"]
+
+
 @pytest.mark.parametrize(("bind", "mask"), [("gpu,nic", "1"), ("nic", "")])
 def test_unbound_keeps_the_users_options_and_gpu_mask_but_no_nic_list(locus, bind, mask):
     script = "echo $CUDA_VISIBLE_DEVICES/${UCX_NET_DEVICES:+listed} >>log"
