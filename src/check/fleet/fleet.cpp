@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include <fmt/format.h>
 
@@ -22,13 +21,13 @@ bool is_about_the_node(const Family* family) {
 }
 
 /// `nodes/n17.tar.gz` gives `n17`.
-std::string stem_of(const std::string& source) {
-  std::filesystem::path path = std::filesystem::path{source}.lexically_normal();
-  if (!path.has_filename()) path = path.parent_path();
-  for (const char* ending : {".gz", ".bz2", ".xz", ".zst", ".tgz", ".tar", ".json", ".xml"}) {
-    if (to_lower(path.extension().string()) == ending) path.replace_extension();
+std::string stem_of(std::string_view source) {
+  std::string_view name = source.substr(0, source.find_last_not_of('/') + 1);
+  name.remove_prefix(name.rfind('/') + 1);
+  for (const std::string_view ending : words(".gz .bz2 .xz .zst .tgz .tar .json .xml")) {
+    if (to_lower(name).ends_with(ending)) name.remove_suffix(ending.size());
   }
-  return printable(path.has_filename() ? path.filename().string() : source);
+  return printable(name.empty() ? source : name);
 }
 
 /// The positions of each name.
