@@ -16,7 +16,8 @@ namespace {
 /// A snapshot's CPUs and cgroup are those of the job that took it.
 bool is_about_the_node(const Family* family) {
   constexpr std::array others{&job_family,        &transports_family, &gids_family,
-                              &interfaces_family, &processes_family,  &expected_family};
+                              &interfaces_family, &processes_family,  &cpu_time_family,
+                              &expected_family};
   return std::ranges::count(others, family) == 0;
 }
 
