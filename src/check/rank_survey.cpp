@@ -4,15 +4,23 @@
 
 #include <fmt/format.h>
 
+#include "check/nic_settings.hpp"
 #include "gpu/backend.hpp"
 
 namespace locus::check {
 namespace {
 
-/// Those that can differ from rank to rank come first.
-constexpr std::array shown_nic_variables{
-    "UCX_NET_DEVICES",  "FI_CXI_DEVICE_NAME", "FI_EFA_IFACE", "FI_VERBS_DEVICE_NAME",
-    "NVSHMEM_HCA_LIST", "HFI_UNIT",           "NCCL_IB_HCA"};
+/// NCCL's list is the same for all ranks of a node, so another library's tells more.
+std::string nic_setting_in(const Environment& environment) {
+  std::string setting;
+  for (const NicVariable& variable : nic_variables) {
+    const std::string_view value = environment.get(variable.name).value_or("");
+    if (variable.naming == Naming::interface || value.empty() || value == "all") continue;
+    setting = fmt::format("{}={}", variable.name, value);
+    if (variable.name != "NCCL_IB_HCA") break;
+  }
+  return setting;
+}
 
 /// The parts of one card differ in what follows the slash.
 std::string bus_address_of(const Gpu& gpu) {
@@ -48,6 +56,7 @@ void judge_gpu_distance(const Topology& topology, const RankReport& rank, const 
                         Report& report) {
   if (candidates.empty()) return;
   std::size_t far = 0;
+  bool may_stray = false;
   CpuSet near;
   for (const Gpu* gpu : candidates) {
     const CpuSet cpus = cpus_near(topology, *gpu);
@@ -56,6 +65,7 @@ void judge_gpu_distance(const Topology& topology, const RankReport& rank, const 
       return;
     }
     far += cpus.intersects(rank.cpus) ? 0 : 1;
+    may_stray = may_stray || !cpus.contains(rank.cpus & topology.cpus());
     near |= cpus;
   }
   if (far == candidates.size()) {
@@ -65,8 +75,8 @@ void judge_gpu_distance(const Topology& topology, const RankReport& rank, const 
                             near.to_list()));
   } else if (far != 0) {
     report.skip(gpu_far, "some of the visible GPUs are far, and the program chooses");
-  } else if (!near.contains(rank.cpus & topology.cpus())) {
-    report.skip(gpu_far, "some of the CPUs are far from the GPU, and the kernel chooses");
+  } else if (may_stray) {
+    report.skip(gpu_far, "some of the CPUs are far from a GPU, and the kernel chooses");
   }
 }
 
@@ -126,11 +136,7 @@ RankReport survey_with(const Topology& topology, RankReport rank, const Environm
   for (const std::string_view name : split(environment.get("LOCUS_NICS").value_or(""), ',')) {
     if (rank.seat.placed && !name.empty()) rank.nics.emplace_back(name);
   }
-  for (const char* name : shown_nic_variables) {
-    const std::string_view value = environment.get(name).value_or("");
-    if (rank.nic_setting.empty() && !value.empty() && value != "all")
-      rank.nic_setting = fmt::format("{}={}", name, value);
-  }
+  rank.nic_setting = nic_setting_in(environment);
   Report report;
   if (!rank.knows_gpus)
     report.skip(gpu_far, "neither the driver, nor open files, nor a mask tell which GPU is used");

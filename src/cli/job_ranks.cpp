@@ -8,6 +8,7 @@
 
 #include "check/rank_survey.hpp"
 #include "claims/launch_notes.hpp"
+#include "discover/library_settings.hpp"
 #include "launch/kernel_binding.hpp"
 #include "locus/core/error.hpp"
 #include "options/request_words.hpp"
@@ -20,7 +21,8 @@ RankReport report_on_this_rank(const Topology& topology, const RankSeat& seat,
   MemoryBinding memory;
   if (const auto policy = read_memory_policy())
     memory = {modes.at(static_cast<std::size_t>(policy->mode)), policy->nodes};
-  RankReport rank = check::survey_rank(topology, seat, read_affinity(), memory, environment);
+  RankReport rank = check::survey_rank(topology, seat, read_affinity(), memory,
+                                       read_library_settings(environment).environment);
   rank.pid = getpid();
   return rank;
 }
