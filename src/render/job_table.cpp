@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
+#include <utility>
 
 #include <fmt/format.h>
 
