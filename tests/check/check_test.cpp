@@ -55,10 +55,23 @@ TEST(CheckPeers, AnIommuMattersOnlyToGpusThatNoLinkJoins) {
 
 TEST(CheckProcesses, CountsWorkerThreadsButNotAnUnboundHelper) {
   RunningProcess threaded = process_on("0");
-  threaded.thread_masks = {test::cpus("0"), test::cpus("1"), test::cpus("0-15")};
+  for (const char* mask : {"0", "1", "0-15"})
+    threaded.threads.push_back({.pid = threaded.pid, .mask = test::cpus(mask)});
   EXPECT_THAT(audit_of({threaded, process_on("1", 2)}).findings,
               ElementsAre(remark_on("cores-shared")));
   EXPECT_THAT(audit_of({threaded, process_on("2", 2)}).findings, IsEmpty());
+}
+
+TEST(RunningProcess, HasTheMemoryPolicyOfItsFirstMapping) {
+  const auto spelled = [](std::string_view numa_maps) {
+    const MemoryBinding memory = memory_binding_in(numa_maps);
+    return memory.policy + " " + memory.nodes.to_list();
+  };
+  EXPECT_EQ(spelled("400000 default file=/a:1\n500000 bind:1"), "local ");
+  EXPECT_EQ(spelled("400000 bind=static:0,2 file=/a"), "strict 0,2");
+  EXPECT_EQ(spelled("400000 prefer (many):0-1 file=/a"), "preferred 0-1");
+  EXPECT_EQ(spelled("400000 weighted interleave:0-3"), "interleave 0-3");
+  EXPECT_EQ(spelled(""), "unknown ");
 }
 
 TEST(CheckProcesses, TakesAnOpenGpuAsUsedOnlyIfItIsTheOnlyOne) {
