@@ -42,6 +42,8 @@ struct Subject {
 struct Family {
   std::span<const Rule* const> rules;
   void (*run)(const Subject&, Report&);
+  /// And not about a job on it, so that a fleet can apply it to snapshots.
+  bool is_about_the_node = false;
 };
 
 extern const Family gpus_family, pcie_family, counters_family, governor_family, gids_family,

@@ -17,12 +17,14 @@ namespace {
 std::string own_notes_start() { return fmt::format("locus-notes-{}-", geteuid()); }
 
 /// The starter's id and the time of its start tell one launch from all others, but for a daemon
-/// that serves several.
+/// that serves several, whose variables then do.
 std::string notes_name(const Environment& environment, const Ancestor& starter, unsigned ranks,
                        std::string_view topic) {
   const auto stat = parse_task_stat(read_process_file(starter.pid, "stat").value_or(""));
-  const std::string launch = fmt::format("{} {} {} {}", topic, ranks, stat ? stat->start_ticks : 0,
-                                         environment.get("PMIX_NAMESPACE").value_or(""));
+  std::string launch = fmt::format("{} {} {}", topic, ranks, stat ? stat->start_ticks : 0);
+  for (const char* name : {"PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID", "FLUX_JOB_ID",
+                           "PALS_APID", "MASTER_PORT"})
+    launch.append(" ").append(environment.get(name).value_or(""));
   return fmt::format("{}{}-{:x}", own_notes_start(), starter.pid, stable_hash(launch));
 }
 

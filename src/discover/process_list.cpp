@@ -46,8 +46,11 @@ std::optional<TaskStat> parse_task_stat(std::string_view text) {
   return TaskStat{.name = std::string{text.substr(open + 1, close - open - 1)},
                   .state = fields.front().front(),
                   .parent = static_cast<unsigned>(number(4)),
+                  .group = static_cast<unsigned>(number(5)),
+                  .threads = static_cast<unsigned>(number(20)),
                   .cpu_ticks = number(14) + number(15),
                   .start_ticks = number(22),
+                  .caught_signals = number(34),
                   .last_cpu = static_cast<unsigned>(number(processor))};
 }
 
@@ -56,9 +59,7 @@ std::map<unsigned, TaskStat> list_processes() {
   std::map<unsigned, TaskStat> processes;
   for (const unsigned pid : list_numbered(proc, ".", "")) {
     auto stat = parse_task_stat(proc.read(fmt::format("{}/stat", pid)).value_or(""));
-    // Other threads may outlive the first.
-    if (stat && (stat->state != 'Z' || proc.list(fmt::format("{}/task", pid)).size() > 1))
-      processes.emplace(pid, std::move(*stat));
+    if (stat && !stat->has_ended()) processes.emplace(pid, std::move(*stat));
   }
   return processes;
 }

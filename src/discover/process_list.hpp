@@ -21,9 +21,15 @@ struct TaskStat {
   std::string name;  ///< any bytes that it has chosen
   char state = 0;
   unsigned parent = 0;
+  unsigned group = 0;
+  unsigned threads = 0;
   std::uint64_t cpu_ticks = 0;
   std::uint64_t start_ticks = 0;
+  std::uint64_t caught_signals = 0;
   unsigned last_cpu = 0;
+
+  /// A process's other threads may outlive its first.
+  bool has_ended() const { return state == 'Z' && threads <= 1; }
 };
 
 std::optional<TaskStat> parse_task_stat(std::string_view text);

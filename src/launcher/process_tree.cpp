@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "discover/process_list.hpp"
 #include "launch/spawn.hpp"
 #include "launcher/launcher.hpp"
 #include "os/file_tree.hpp"
@@ -17,16 +18,6 @@ pid_t parent_of(const FileTree& proc, pid_t pid) {
   if (pid == getpid()) return getppid();
   return parse_number<pid_t>(field(proc.read(fmt::format("{}/status", pid)).value_or(""), "PPid:"))
       .value_or(0);
-}
-
-std::optional<Environment> environment_of(const FileTree& proc, pid_t pid) {
-  const auto text = proc.read(fmt::format("{}/environ", pid));
-  if (!text) return std::nullopt;
-  std::vector<const char*> entries;
-  for (const std::string_view entry : split(*text, '\0'))
-    entries.push_back(std::to_address(entry.begin()));
-  entries.push_back(nullptr);
-  return Environment::from_entries(entries.data());
 }
 
 std::optional<std::string> captured_output(const std::vector<std::string>& command,
@@ -66,7 +57,7 @@ ProcessTree ProcessTree::live(const Environment& environment) {
     if (proc.read_link("self") != std::to_string(getpid())) return std::nullopt;
     pid = parent_of(proc, pid);
     if (pid == 0) return std::nullopt;
-    return Ancestor{pid, environment_of(proc, pid)};
+    return Ancestor{pid, read_start_environment(pid)};
   };
   return {next_ancestor,
           [&environment](const auto& command) { return captured_output(command, environment); }};

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "discover/process_list.hpp"
 #include "os/input.hpp"
 #include "os/system.hpp"
 
@@ -22,19 +23,14 @@ std::optional<Process> read_process(pid_t pid, int folder, const char* stat_path
   std::array<char, 2048> buffer{};
   const ssize_t size = read(file.number(), buffer.data(), buffer.size());
   if (size <= 0) return std::nullopt;
-  // The name, in brackets, may hold any character. proc(5) numbers the fields after it from 3.
-  const std::string_view text{buffer.data(), static_cast<std::size_t>(size)};
-  const std::vector<std::string_view> fields = words(text.substr(text.rfind(')') + 1));
-  if (fields.size() <= 34 - 3) return std::nullopt;
-  const auto field = [&](std::size_t number) {
-    return parse_number<std::uint64_t>(fields[number - 3]).value_or(0);
-  };
+  const auto stat = parse_task_stat({buffer.data(), static_cast<std::size_t>(size)});
+  if (!stat) return std::nullopt;
   return Process{.pid = pid,
-                 .parent = static_cast<pid_t>(field(4)),
-                 .group = static_cast<pid_t>(field(5)),
-                 .start_time = field(22),
-                 .caught_signals = field(34),
-                 .ended = fields[0] == "Z" && field(20) <= 1};  // other threads may live on
+                 .parent = static_cast<pid_t>(stat->parent),
+                 .group = static_cast<pid_t>(stat->group),
+                 .start_time = stat->start_ticks,
+                 .caught_signals = stat->caught_signals,
+                 .ended = stat->has_ended()};
 }
 
 std::optional<Process> read_process(pid_t pid) {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "check/job_verdict.hpp"
 #include "emit/task_pool.hpp"
 #include "exercise.hpp"
 #include "formats/flux/rv1.hpp"
@@ -113,5 +114,12 @@ void rv1(std::string_view input) {
 void tasks(std::string_view input) { try_each(input, {task_file, site_map, tuning_table}); }
 
 void journal(std::string_view input) { try_each(input, {resume, timeline}); }
+
+void rank_lines(std::string_view input) {
+  const check::JobVerdict verdict =
+      check::judge_job(read_rank_lines(input, [](std::string_view) {}), true, {});
+  check::verdict_text(verdict, false, 80);
+  require_success([&] { JsonDocument{check::verdict_json(verdict)}; }, "a job's verdict is JSON");
+}
 
 }  // namespace locus::fuzz

@@ -16,6 +16,7 @@ void plan(std::string_view input);
 void rv1(std::string_view input);
 void tasks(std::string_view input);
 void journal(std::string_view input);
+void rank_lines(std::string_view input);
 void notations(std::string_view input);
 void variables(std::string_view input);
 
@@ -37,6 +38,7 @@ inline constexpr std::array targets{Target{"topology_json", topology},
                                     Target{"rv1", rv1},
                                     Target{"tasks", tasks},
                                     Target{"journal", journal},
+                                    Target{"rank_lines", rank_lines},
                                     Target{"notations", notations},
                                     Target{"variables", variables}};
 

@@ -13,14 +13,6 @@
 namespace locus::check::fleet {
 namespace {
 
-/// A snapshot's CPUs and cgroup are those of the job that took it.
-bool is_about_the_node(const Family* family) {
-  constexpr std::array others{&job_family,        &transports_family, &gids_family,
-                              &interfaces_family, &processes_family,  &cpu_time_family,
-                              &expected_family};
-  return std::ranges::count(others, family) == 0;
-}
-
 /// `nodes/n17.tar.gz` gives `n17`.
 std::string stem_of(std::string_view source) {
   std::string_view name = source.substr(0, source.find_last_not_of('/') + 1);
@@ -91,7 +83,7 @@ void put_in_order(std::vector<Remark>& remarks, const std::set<std::string>& ign
 std::vector<const Rule*> rules() {
   std::vector<const Rule*> all{&source_unreadable, &unlike_peers};
   for (const Family* family : all_families) {
-    if (is_about_the_node(family))
+    if (family->is_about_the_node)
       all.insert(all.end(), family->rules.begin(), family->rules.end());
   }
   return all;
@@ -103,7 +95,7 @@ void Fleet::add(const std::string& source, Node node) {
   const Subject subject{node, no_variables};
   Report report;
   for (const Family* family : all_families) {
-    if (is_about_the_node(family)) family->run(subject, report);
+    if (family->is_about_the_node) family->run(subject, report);
   }
   for (const Warning& warning : node.topology.facts().warnings) {
     if (warning.id == "source-incomplete") report.skip(unlike_peers, warning);

@@ -68,6 +68,7 @@ void check_counters(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family counters_family{counters_rules, check_counters};
+constexpr Family counters_family{
+    .rules = counters_rules, .run = check_counters, .is_about_the_node = true};
 
 }  // namespace locus::check

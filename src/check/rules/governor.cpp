@@ -49,6 +49,7 @@ void check_governors(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family governor_family{governor_rules, check_governors};
+constexpr Family governor_family{
+    .rules = governor_rules, .run = check_governors, .is_about_the_node = true};
 
 }  // namespace locus::check

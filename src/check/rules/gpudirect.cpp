@@ -229,6 +229,7 @@ void check_gpudirect(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family gpudirect_family{gpudirect_rules, check_gpudirect};
+constexpr Family gpudirect_family{
+    .rules = gpudirect_rules, .run = check_gpudirect, .is_about_the_node = true};
 
 }  // namespace locus::check

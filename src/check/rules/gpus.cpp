@@ -141,6 +141,6 @@ void check_gpus(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family gpus_family{gpus_rules, check_gpus};
+constexpr Family gpus_family{.rules = gpus_rules, .run = check_gpus, .is_about_the_node = true};
 
 }  // namespace locus::check

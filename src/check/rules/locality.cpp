@@ -170,6 +170,7 @@ void check_locality(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family locality_family{locality_rules, check_locality};
+constexpr Family locality_family{
+    .rules = locality_rules, .run = check_locality, .is_about_the_node = true};
 
 }  // namespace locus::check

@@ -191,6 +191,7 @@ void check_pcie_links(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family pcie_family{pcie_rules, check_pcie_links};
+constexpr Family pcie_family{
+    .rules = pcie_rules, .run = check_pcie_links, .is_about_the_node = true};
 
 }  // namespace locus::check

@@ -146,6 +146,6 @@ void check_ports(const Subject& subject, Report& report) {
 
 }  // namespace
 
-constexpr Family ports_family{ports_rules, check_ports};
+constexpr Family ports_family{.rules = ports_rules, .run = check_ports, .is_about_the_node = true};
 
 }  // namespace locus::check
