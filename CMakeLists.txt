@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   locus
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Gives each rank of a job the cores, memory, GPU and NIC that belong together"
   LANGUAGES CXX)
 

@@ -40,6 +40,7 @@ constexpr std::array commands{
     Command{"tasks", "Run many tasks, each inside a NUMA domain", tasks_command},
     Command{"check", "Find what slows the node, a job or running processes", check_command},
     Command{"compare", "Measure what placement gains for a job", compare_command},
+    Command{"explain", "Say what a warning or finding means, and what to do", explain_command},
     Command{"config", "Show each option's default, and where it comes from", config_command},
     Command{"fabric", "Show the switches between hosts, or write them for Slurm", fabric_command},
     Command{"discover", "Write the node's topology as a file", discover_command},

@@ -11,18 +11,12 @@
 namespace locus::check {
 namespace {
 
-constexpr Rule ranks_missing{"ranks-missing", Severity::error,
-                             "They may share cores or GPUs with those that are shown.",
-                             "See the launcher's messages. locus must be at the same path on "
-                             "every node."};
-
-/// In the order of the report. Those that are no rules of `locus check` come first.
-std::vector<const Rule*> rules_for_jobs() {
-  std::vector<const Rule*> rules{&ranks_missing, &memory_far};
-  for (const Family* family : {&processes_family, &cpu_time_family, &transports_family})
-    rules.insert(rules.end(), family->rules.begin(), family->rules.end());
-  return rules;
-}
+constexpr Rule ranks_missing{
+    "ranks-missing", Severity::error,
+    "The launcher's variables tell of more ranks than have sent a line to `locus report`.",
+    "They may share cores or GPUs with those that are shown.",
+    "See the launcher's messages. locus must be at the same path on "
+    "every node."};
 
 using NodeRows = std::vector<JobRow*>;
 
@@ -169,6 +163,13 @@ void find_missing_ranks(const std::vector<JobRow>& rows,
 }
 
 }  // namespace
+
+std::vector<const Rule*> rules_for_jobs() {
+  std::vector<const Rule*> rules{&ranks_missing, &memory_far};
+  for (const Family* family : {&processes_family, &cpu_time_family, &transports_family})
+    rules.insert(rules.end(), family->rules.begin(), family->rules.end());
+  return rules;
+}
 
 std::vector<std::string> job_rule_ids() {
   std::vector<std::string> ids;

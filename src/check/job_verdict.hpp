@@ -24,6 +24,8 @@ struct JobVerdict {
   std::vector<Entry> not_checked;
 };
 
+/// In the order of the report. Those that are no rules of `locus check` come first.
+std::vector<const Rule*> rules_for_jobs();
 std::vector<std::string> job_rule_ids();
 
 /// `whole_job` expects a line of every rank.

@@ -9,18 +9,24 @@ namespace locus::check {
 
 inline constexpr Rule cores_shared{
     "cores-shared", Severity::warning,
+    "Two ranks may run on one core, on the same CPU or on SMT siblings. Unbound ranks may.",
     "The processes can slow each other, and ranks wait for the slowest.",
     "Start them with `locus run` or `locus exec`, which give each whole cores of its own."};
 inline constexpr Rule gpu_shared{
     "gpu-shared", Severity::warning,
+    "A GPU serves at least two more ranks than another GPU that they could use.",
     "The processes share that GPU's time and memory while another has room.",
     "Start them with `locus run` or `locus exec`, or have each choose its GPU by local rank "
     "before its first GPU call."};
 inline constexpr Rule gpu_far{
-    "gpu-far", Severity::warning, "Each launch and copy crosses NUMA nodes.",
+    "gpu-far", Severity::warning, "A rank may run on no CPU of its GPU's NUMA node.",
+    "Each launch and copy crosses NUMA nodes.",
     "Start it with `locus run` or `locus exec`, which bind it beside its GPU."};
 inline constexpr Rule pages_far{
-    "pages-far", Severity::warning, "These pages have more latency and less bandwidth.",
+    "pages-far", Severity::warning,
+    "Over 10% of a running rank's private memory, and at least 16 MiB, is on other NUMA nodes than "
+    "its CPUs'.",
+    "These pages have more latency and less bandwidth.",
     "Bind the process before it allocates, and see that its node has free memory. "
     "`migratepages` moves the pages now."};
 

@@ -7,7 +7,9 @@
 namespace locus::check {
 
 inline constexpr Rule memory_far{
-    "memory-far", Severity::warning, "All that it allocates has more latency and less bandwidth.",
+    "memory-far", Severity::warning,
+    "A rank's memory policy or cpuset names no NUMA node of its CPUs.",
+    "All that it allocates has more latency and less bandwidth.",
     "Drop the memory policy (numactl, --mem-bind), or let it name the node of the CPUs."};
 
 /// A process that has these CPUs and variables. Its node is the topology.

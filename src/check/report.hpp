@@ -23,6 +23,7 @@ inline std::string_view to_string(Severity severity) {
 struct Rule {
   std::string_view id;
   Severity severity;
+  std::string_view cause;  ///< when it is found, and what only looks so
   std::string_view effect;
   std::string_view remedy;
 };

@@ -15,6 +15,7 @@ int run_command(Arguments& arguments, const Environment& environment);
 int exec_command(Arguments& arguments, const Environment& environment);
 int claim_command(Arguments& arguments, const Environment& environment);
 int compare_command(Arguments& arguments, const Environment& environment);
+int explain_command(Arguments& arguments, const Environment& environment);
 int config_command(Arguments& arguments, const Environment& environment);
 int ps_command(Arguments& arguments, const Environment& environment);
 int tasks_command(Arguments& arguments, const Environment& environment);

@@ -1,33 +1,24 @@
-// The kinds of warning, which docs/warnings.md explains, and how one is added to a result.
+// How a warning is added to a result, and left out of it.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "core/warning_kinds.hpp"
 #include "locus/core/warning.hpp"
 
 namespace locus {
 
-inline constexpr auto warning_ids = std::to_array<std::string_view>(
-    {"source-incomplete", "nccl-file",        "export-inexact", "fabric-incomplete",
-     "gpu-driver",        "gpu-lost",         "gpu-mask",       "gpus-idle",
-     "gpu-cgroup",        "locality-unknown", "cpus-left-out",  "cpus-isolated",
-     "cores-idle",        "cores-far",        "cores-shared",   "claimed",
-     "nic-unusable",      "nic-guessed",      "rails-crossed",  "cray-nic-policy",
-     "launcher-binding",  "rank-guessed",     "not-placed",     "binding-incomplete",
-     "hosts-differ",      "no-tuning",        "many-copies",    "leftovers",
-     "journal-damaged",   "other-machine",    "stored",         "default-unmet",
-     "node-lost"});
-
-/// One of the above; anything else does not compile.
+/// That of one of the warning_kinds; anything else does not compile.
 struct WarningId {
   // NOLINTNEXTLINE(google-explicit-constructor): it stands for a literal
   consteval WarningId(const char* id)
-      : text{warning_ids.at(std::ranges::find(warning_ids, std::string_view{id}) -
-                            warning_ids.begin())} {}
+      : text{warning_kinds
+                 .at(std::ranges::find(warning_kinds, std::string_view{id}, &WarningKind::id) -
+                     warning_kinds.begin())
+                 .id} {}
   std::string_view text;
 };
 

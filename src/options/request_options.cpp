@@ -175,7 +175,7 @@ std::vector<Option> options_of(PlanRequest& request, RequestOption::Scope user) 
 std::vector<Option> options_of(WarningFilter& filter, std::vector<std::string> more_ids) {
   const auto ignore = [&filter, more = std::move(more_ids)](std::string_view text) {
     std::vector<std::string> ids = more;
-    ids.insert(ids.end(), warning_ids.begin(), warning_ids.end());
+    for (const WarningKind& kind : warning_kinds) ids.emplace_back(kind.id);
     for (const std::string_view id : read_list(text))
       filter.ignored.insert(ids[read_choice(id, ids)]);
   };

@@ -14,7 +14,9 @@ TEST(EveryRule, HasAnIdOfItsOwnAndAdviceInSentences) {
     for (const Rule* rule : family->rules) {
       EXPECT_TRUE(ids.insert(rule->id).second) << rule->id;
       EXPECT_THAT(std::string{rule->id}, testing::MatchesRegex("[a-z]+(-[a-z]+)+"));
-      EXPECT_TRUE(rule->effect.ends_with('.') && rule->remedy.ends_with('.')) << rule->id;
+      EXPECT_TRUE(rule->cause.ends_with('.') && rule->effect.ends_with('.') &&
+                  rule->remedy.ends_with('.'))
+          << rule->id;
     }
   }
 }

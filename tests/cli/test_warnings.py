@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -54,8 +53,20 @@ def test_a_saved_topology_warns_under_the_same_id(locus):
     assert said == "locus: warning: one [gpu-lost]\nlocus: warning: two [stored]\n"
 
 
-def test_the_manual_lists_the_ids_that_ignore_takes(locus):
-    manual = (Path(__file__).parents[2] / "docs/warnings.md").read_text()
-    listed = re.findall(r"^\| `([a-z-]+)` \|", manual, re.MULTILINE)
-    refusal = locus.refusal(2, "plan", "--ignore", "typo")
-    assert set(re.findall(r"[a-z-]+", refusal[refusal.index(listed[0]) :])) - {"or"} == set(listed)
+def test_each_id_that_ignore_takes_is_explained(locus):
+    explained = locus.json("explain")
+    ids = {entry["id"] for entries in explained.values() for entry in entries}
+    taken = set()
+    for command in ("check", "report"):
+        refusal = locus.refusal(2, command, "--ignore", "typo")
+        taken |= set(re.findall(r"[a-z]+(?:-[a-z]+)+", refusal.partition("typo")[2]))
+    assert taken == {each for each in ids if "-" in each}
+
+
+def test_an_id_is_explained_as_a_warning_shows_it(locus):
+    text = locus.text("explain", "[cores-shared]")
+    assert re.findall(r"^\S.*", text, re.MULTILINE) == [
+        "cores-shared, as a warning",
+        "cores-shared, as a finding (warning)",
+    ]
+    assert "cores-idle" in locus.refusal(2, "explain", "core-idle")

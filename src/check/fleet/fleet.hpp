@@ -11,13 +11,14 @@
 namespace locus::check::fleet {
 
 inline constexpr Rule unlike_peers{
-    "unlike-peers", Severity::warning,
+    "unlike-peers", Severity::warning, "A node differs from most nodes of its kind in a fleet.",
     "A job that includes such a node may run at its pace, or fail there.",
     "Repair or update the nodes that are not as they were meant to be. `locus check --from NODE "
     "--expect PEER` compares two of them."};
-inline constexpr Rule source_unreadable{"source-unreadable", Severity::error,
-                                        "Nothing is known of that node.",
-                                        "Take its snapshot again, or remove the file."};
+inline constexpr Rule source_unreadable{
+    "source-unreadable", Severity::error,
+    "One of a fleet's snapshots is damaged, or describes no node.",
+    "Nothing is known of that node.", "Take its snapshot again, or remove the file."};
 
 /// The rules that judge a fleet: its own, and those about a node and not about a job.
 std::vector<const Rule*> rules();

@@ -1,4 +1,4 @@
-// Sorts a fleet into kinds of node. docs/fleet.md gives the rules.
+// Sorts a fleet into kinds of node. docs/diagnosis/fleet.md gives the rules.
 
 #include <algorithm>
 #include <cstdlib>

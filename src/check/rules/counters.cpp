@@ -12,10 +12,16 @@ namespace {
 
 constexpr Rule port_errors{
     "port-errors", Severity::warning,
+    "An InfiniBand or Omni-Path port has counted 10 symbol, receive, integrity or overrun errors, "
+    "10 recoveries or link drops, or 100 remote physical errors. These are the thresholds of "
+    "infiniband-diags. Discards and waits tell of congestion, and are no finding.",
     "Damaged packets are sent again, and a link that drops stalls or ends the job.",
     "Reset the counters with `perfquery -R`. If they rise again, clean or replace the cable."};
 constexpr Rule pcie_errors{
     "pcie-errors", Severity::warning,
+    "A GPU, a fabric NIC or a bridge above one has counted 100 corrected errors, or one that was "
+    "not corrected. Advisory errors and unsupported requests come from probing, and are no "
+    "finding.",
     "Transfers over this link are repeated, and the device may fall off the bus.",
     "Look for AER lines in dmesg. If the count still rises, reseat the card and its riser."};
 constexpr std::array counters_rules{&port_errors, &pcie_errors};

@@ -13,11 +13,16 @@ namespace {
 
 constexpr Rule cpu_throttled{
     "cpu-throttled", Severity::warning,
+    "The job's cgroup, or one above it, has a CPU quota, and has been stopped in over 10% of its "
+    "periods, and in at least 20, since it was made.",
     "Once the quota is spent, all threads stop until the next period, and other ranks wait.",
     "Start no more threads than the quota has CPUs, raise it (docker --cpus, a pod's CPU limit, "
     "systemd's CPUQuota), or confine the job by a cpuset instead."};
 constexpr Rule too_many_threads{
     "too-many-threads", Severity::warning,
+    "A job has more threads than CPUs, or than its CPU quota rounded up. In a running job the "
+    "runnable threads count. Otherwise OMP_NUM_THREADS does, and its kin for MKL, OpenBLAS, BLIS, "
+    "NumExpr, Numba, Julia and Rayon, where they are set.",
     "The threads take turns, and each barrier waits for one that has no CPU.",
     "Lower the number of threads, or give the process more CPUs (Slurm: --cpus-per-task; "
     "mpirun: --map-by slot:PE=N). `locus exec` sets OMP_NUM_THREADS to fit, if it is unset."};

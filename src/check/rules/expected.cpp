@@ -11,7 +11,8 @@ namespace locus::check {
 namespace {
 
 constexpr Rule unlike_expected{
-    "unlike-expected", Severity::warning, "Jobs run differently here than on the known-good node.",
+    "unlike-expected", Severity::warning, "The node differs from the one that --expect names.",
+    "Jobs run differently here than on the known-good node.",
     "Repair the node or, if the change is meant, take a new snapshot to compare with."};
 constexpr std::array expected_rules{&unlike_expected};
 

@@ -12,14 +12,18 @@ namespace {
 
 constexpr Rule gid_index_empty{
     "gid-index-empty", Severity::error,
+    "A GID index names an empty slot of a RoCE NIC that the library would use.",
     "The library cannot connect a queue pair on these NICs, and the job fails.",
     "Unset the variable, so that the library chooses, or take the index from `show_gids`."};
 constexpr Rule gid_index_version{
     "gid-index-version", Severity::warning,
+    "A GID index names a slot of another RoCE version than the job wants, which is v2 unless it "
+    "says otherwise.",
     "RoCE v1 is not routed, and ends that speak different versions cannot connect.",
     "Unset the variable, or give the index that the evidence names."};
 constexpr Rule gid_index_unlike{
     "gid-index-unlike", Severity::error,
+    "A GID index names different kinds of address, or different RoCE versions, on different NICs.",
     "NICs with different kinds of address cannot connect to each other.",
     "Unset the variable, so that the library chooses for each NIC, or give all of the "
     "interfaces the same kinds of address."};

@@ -11,6 +11,10 @@ namespace {
 
 constexpr Rule cpu_power_saving{
     "cpu-power-saving", Severity::warning,
+    "A server's CPUs have the governor powersave or conservative. Under intel_pstate and "
+    "amd-pstate-epp, powersave follows the load, and counts only with the energy preference power "
+    "or balance_power. A node is a server if it has a server's chassis, several packages, an RDMA "
+    "fabric or three GPUs.",
     "These CPUs run below their speed, which also delays each GPU launch and each message.",
     "Run `cpupower frequency-set -g performance`, or choose a performance profile in tuned or the "
     "BIOS."};

@@ -14,16 +14,23 @@ namespace locus::check {
 namespace {
 
 constexpr Rule acs_redirect{"acs-redirect", Severity::warning,
+                            "Access Control Services on a PCIe switch redirect traffic between a "
+                            "GPU and its nearest NIC, or between two GPUs. Root ports, GeForce "
+                            "cards, and GPUs that NVLink or xGMI is known to join are no finding.",
                             "Traffic from a GPU to a NIC or to another GPU detours through the "
                             "CPU, which slows it or hangs it.",
                             "Turn ACS off in the BIOS, or until the next boot with `setpci -s PORT "
                             "ECAP_ACS+6.w=0`. A host that passes devices to guests needs it on."};
 constexpr Rule iommu_translation{
     "iommu-translation", Severity::warning,
+    "A GPU that reaches a NIC or another GPU over PCIe, or that NIC, is in an IOMMU group of type "
+    "DMA or DMA-FQ.",
     "Direct transfers from a GPU to a NIC or to another GPU are slow, or fail.",
     "Boot with iommu=pt (on Arm, iommu.passthrough=1)."};
 constexpr Rule gpudirect_missing{
     "gpudirect-missing", Severity::warning,
+    "NVIDIA's proprietary kernel module runs on InfiniBand or RoCE without nvidia_peermem or "
+    "nv_peer_mem. The open module on Linux 5.12 or later needs neither.",
     "Messages between GPUs of two nodes are copied through host memory.",
     "Run `modprobe nvidia-peermem`, or use NVIDIA's open kernel modules on Linux 5.12 or "
     "later."};

@@ -13,17 +13,26 @@ namespace locus::check {
 namespace {
 
 constexpr Rule gpu_lost{"gpu-lost", Severity::error,
+                        "An NVIDIA GPU has fallen off the bus, or does not answer. A GPU that is "
+                        "idle, or hidden from the process, is no finding.",
                         "Jobs cannot use it, and GPU indices may have shifted.",
                         "Look for Xid errors in dmesg, then reset the GPU or reboot."};
 constexpr Rule gpu_without_driver{
     "gpu-without-driver", Severity::error,
+    "A GPU is on the PCI bus without a driver, or with one that its runtime cannot use, such as "
+    "nouveau. GPUs that are passed to a guest and virtual functions are no finding, nor is a "
+    "display card with the kernel's own driver.",
     "Jobs cannot use it, and the GPUs after it have shifted their indices.",
     "Load the vendor's kernel module. If it is loaded, dmesg says why it has refused this GPU."};
 constexpr Rule gpu_driver_mismatch{"gpu-driver-mismatch", Severity::error,
+                                   "NVIDIA's libraries and its kernel module differ in version.",
                                    "CUDA programs may fail to start.",
                                    "Reload NVIDIA's kernel modules, or reboot."};
 constexpr Rule nvlink_down{
-    "nvlink-down", Severity::error, "Traffic between GPUs is slower, or falls back to PCIe.",
+    "nvlink-down", Severity::error,
+    "A GPU has fewer NVLinks up than another of its model, or several SXM modules have none. PCIe "
+    "cards without a bridge, and GPUs in MIG mode, are no finding.",
+    "Traffic between GPUs is slower, or falls back to PCIe.",
     "See `nvidia-smi nvlink -s`. Reset the GPU; reseat an NVLink bridge; with NVSwitches, "
     "check that the fabric manager runs."};
 constexpr std::array gpus_rules{&gpu_lost, &gpu_without_driver, &gpu_driver_mismatch, &nvlink_down};

@@ -12,10 +12,14 @@ namespace {
 
 constexpr Rule interface_virtual{
     "interface-virtual", Severity::warning,
+    "A list of interfaces leaves only the loopback, or bridges and tunnels with no NIC beneath, "
+    "although the node has a NIC.",
     "Ranks on other nodes cannot reach it, so a job on several nodes hangs or fails as it starts.",
     "Name an interface that the nodes share, as the evidence does, or unset the variable."};
 constexpr Rule interface_without_address{
     "interface-without-address", Severity::error,
+    "A list of interfaces leaves only those without an IP address, or UCX_NET_DEVICES names such "
+    "an interface.",
     "The library cannot open a socket there, and fails or falls back to another network.",
     "Give the interface an IP address, name one that `ip -br address` shows with one, or unset the "
     "variable."};

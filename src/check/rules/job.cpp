@@ -12,11 +12,16 @@ namespace {
 
 constexpr Rule cpuset_misses_gpu{
     "cpuset-misses-gpu", Severity::warning,
+    "The job may use none of the CPUs, or none of the memory, of a visible GPU's NUMA node.",
     "Each launch and copy for these GPUs crosses NUMA nodes.",
     "Ask for CPUs beside the GPUs (Slurm: --gres-flags=enforce-binding), or turn the "
     "launcher's binding off and use `locus exec`."};
 constexpr Rule gpu_mask_conflict{
-    "gpu-mask-conflict", Severity::error, "The program gets other GPUs than were meant, or none.",
+    "gpu-mask-conflict", Severity::error,
+    "A GPU mask has a repeated, ambiguous or unknown entry, or only another vendor's mask is set, "
+    "or more GPUs are visible than Slurm has granted. On AMD it is also found if HIP's and CUDA's "
+    "masks differ, or name what ROCR's has hidden.",
+    "The program gets other GPUs than were meant, or none.",
     "Set only the mask that the GPUs' vendor reads, or leave that to `locus run` or `locus "
     "exec`."};
 constexpr std::array job_rules{&cpuset_misses_gpu, &gpu_mask_conflict};

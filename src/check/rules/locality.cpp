@@ -12,15 +12,19 @@ namespace {
 
 constexpr Rule gpu_without_near_nic{
     "gpu-without-near-nic", Severity::warning,
+    "All usable fabric NICs are on other packages than a GPU's. A single card that serves both "
+    "packages is no finding.",
     "Its messages cross the link between CPU packages, where libraries turn GPUDirect off.",
     "Bring up a NIC on that package, or move one to a slot there."};
 constexpr Rule locality_missing{
     "locality-missing", Severity::warning,
+    "A GPU or fabric NIC has no NUMA node, or several packages form one node.",
     "Neither locus nor any library can put a rank near its devices.",
     "Update the BIOS and turn node interleaving off in it, or state the locality with "
     "--override."};
 constexpr Rule numa_node_without_memory{
-    "numa-node-without-memory", Severity::warning, "All memory that these CPUs use is remote.",
+    "numa-node-without-memory", Severity::warning, "A NUMA node has CPUs and no memory.",
+    "All memory that these CPUs use is remote.",
     "Look for missing or failed DIMMs, or choose fewer NUMA nodes a package in the BIOS."};
 constexpr std::array locality_rules{&gpu_without_near_nic, &locality_missing,
                                     &numa_node_without_memory};

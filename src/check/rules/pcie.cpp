@@ -13,6 +13,10 @@ namespace {
 
 constexpr Rule pcie_link_degraded{
     "pcie-link-degraded", Severity::error,
+    "A link above a GPU or fabric NIC is slower or narrower than both of its ends support. These "
+    "are no finding: the speed of a GPU under 50% load, an idle Radeon's width, links inside a "
+    "GPU's package, GPUs with NVLink or xGMI to the CPU, virtual functions, and Ethernet up to 10 "
+    "Gb/s.",
     "All transfers over this link are slower by the same ratio.",
     "Reseat the card and its riser. Check the slot's wiring, and its speed and bifurcation "
     "in the BIOS."};

@@ -11,21 +11,31 @@ namespace locus::check {
 namespace {
 
 constexpr Rule port_down{
-    "port-down", Severity::error, "Its ranks crowd onto other NICs, or cannot reach their peers.",
+    "port-down", Severity::error,
+    "All ports of a fabric card are down, or one has a link but no subnet manager. A second port "
+    "without a cable is no finding, nor is a card that no GPU needs.",
+    "Its ranks crowd onto other NICs, or cannot reach their peers.",
     "Check the cable, the switch port and, for InfiniBand, the subnet manager."};
-constexpr Rule port_slow{"port-slow", Severity::error, "Collectives run at the pace of this port.",
+constexpr Rule port_slow{"port-slow", Severity::error,
+                         "A port is slower than another of its model, or InfiniBand runs on one "
+                         "lane. A card that no GPU needs is no finding.",
+                         "Collectives run at the pace of this port.",
                          "Reseat or replace the cable, and check the speed of the switch port."};
 constexpr Rule subnet_mismatch{
     "subnet-mismatch", Severity::warning,
+    "InfiniBand ports have different subnet prefixes, or subnet managers at different LIDs. A card "
+    "that no GPU needs is no finding, nor is RoCE, whose subnets are routed.",
     "Two ranks whose ports are on different subnets cannot connect, and the job hangs or fails.",
     "Check the cabling and the subnet managers with `ibstat`. If each rail is meant to be a "
     "network of "
     "its own, give `--isolated-rails` with `--transports`, and ignore this finding."};
-constexpr Rule partition_mismatch{"partition-mismatch", Severity::error,
-                                  "Libraries take a port's first partition key, and ports with "
-                                  "different keys drop each other's packets.",
-                                  "Put all of the node's ports into the same partition, in the "
-                                  "subnet manager's partitions.conf."};
+constexpr Rule partition_mismatch{
+    "partition-mismatch", Severity::error,
+    "InfiniBand ports of one subnet differ in their first partition key.",
+    "Libraries take a port's first partition key, and ports with "
+    "different keys drop each other's packets.",
+    "Put all of the node's ports into the same partition, in the "
+    "subnet manager's partitions.conf."};
 constexpr std::array ports_rules{&port_down, &port_slow, &subnet_mismatch, &partition_mismatch};
 
 /// A card's second port is often left without a cable, so one port that is up answers for it.

@@ -14,16 +14,22 @@ namespace {
 
 constexpr Rule transport_nic_absent{
     "transport-nic-absent", Severity::error,
+    "A library's setting names a NIC or port that is missing, down or unusable.",
     "The library fails to start, or falls back to a slower network.",
     "Unset the variable, or take the names from `locus show`."};
 constexpr Rule transport_nic_far{
     "transport-nic-far", Severity::warning,
+    "A library's setting leaves out the NICs nearest to a visible GPU or, without one, to the "
+    "job's CPUs.",
     "Messages take a longer path than they need to, and share a NIC.",
     "Unset the variable and start ranks with `locus run` or `locus exec`, or use what "
     "`locus nic` names."};
-constexpr Rule transport_bypassed{"transport-bypassed", Severity::warning,
-                                  "Traffic takes a much slower way than the node has.",
-                                  "Unset the variable, unless it works around a known fault."};
+constexpr Rule transport_bypassed{
+    "transport-bypassed", Severity::warning,
+    "A setting leaves out the whole RDMA fabric, as NCCL_IB_DISABLE=1 and UCX_TLS=tcp do, or "
+    "NCCL_P2P_DISABLE=1 is set for linked GPUs.",
+    "Traffic takes a much slower way than the node has.",
+    "Unset the variable, unless it works around a known fault."};
 constexpr std::array transports_rules{&transport_nic_absent, &transport_nic_far,
                                       &transport_bypassed};
 
