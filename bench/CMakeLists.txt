@@ -13,7 +13,7 @@ target_include_directories(discovery_bench SYSTEM PRIVATE ${LOCUS_HWLOC_INCLUDE_
 target_link_libraries(plugin_bench PRIVATE locus_plugin_common)
 target_link_libraries(discovery_bench PRIVATE ${LOCUS_HWLOC_LIBRARY})
 
-# For clang-tidy. docs/compare.md builds it by hand.
+# For clang-tidy. docs/diagnosis/compare.md builds it by hand.
 add_executable(stencil EXCLUDE_FROM_ALL stencil.cpp)
 locus_target_defaults(stencil)
 target_compile_options(stencil PRIVATE -fopenmp)

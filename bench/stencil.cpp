@@ -1,4 +1,4 @@
-// The OpenMP job of docs/compare.md: Jacobi sweeps for the heat equation on a square.
+// The OpenMP job of docs/diagnosis/compare.md: Jacobi sweeps for the heat equation on a square.
 #include <cstddef>
 #include <iostream>
 #include <numeric>

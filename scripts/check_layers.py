@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks each #include against the table of layers in docs/architecture.md."""
+"""Checks each #include against the table of layers in docs/project/architecture.md."""
 
 import re
 import sys
@@ -51,7 +51,7 @@ def fault_in_layer(own: str, quoted: bool, header: str, layers: dict[str, Layer]
 
 
 def faults(root: Path) -> Iterator[str]:
-    rows = ROW.findall((root / "docs/architecture.md").read_text())
+    rows = ROW.findall((root / "docs/project/architecture.md").read_text())
     layers = {name: Layer(position, reach) for position, (name, reach) in enumerate(rows)}
     for folder in ("include", "src", "python"):
         for path in sorted((root / folder).rglob("*.[ch]*")):

@@ -23,8 +23,8 @@ ROOT = Path(__file__).parents[2]
     ],
 )
 def test_an_include_against_the_layers_is_named(tmp_path, name, include, fault):
-    (tmp_path / "docs").mkdir()
-    shutil.copy(ROOT / "docs/architecture.md", tmp_path / "docs")
+    (tmp_path / "docs/project").mkdir(parents=True)
+    shutil.copy(ROOT / "docs/project/architecture.md", tmp_path / "docs/project")
     (tmp_path / name).parent.mkdir(parents=True)
     (tmp_path / name).write_text(f"#include {include}\n")
     done = subprocess.run(

@@ -1,4 +1,4 @@
-"""Input past each limit of docs/formats.md is refused, and the message names the limit."""
+"""Input past each limit of docs/reference/formats.md is refused, by a message that names it."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The recipes in examples/sites against the layouts whose sources docs/sites.md names."""
+"""The recipes in examples/sites against the layouts whose sources docs/recipes/sites.md names."""
 
 import json
 import re
@@ -140,8 +140,8 @@ def test_a_job_script_names_its_file_and_starts_the_planned_ranks(name):
 def test_every_recipe_is_tested_and_in_the_manual():
     files = {path.name for path in RECIPES.iterdir()}
     assert files == {f"{name}.sh" for name in SITES} | {site.config for site in SITES.values()}
-    manual = (ROOT / "docs/sites.md").read_text()
-    assert set(re.findall(r"\(\.\./examples/sites/([^)]+)\)", manual)) == files
+    manual = (ROOT / "docs/recipes/sites.md").read_text()
+    assert set(re.findall(r"\(\.\./\.\./examples/sites/([^)]+)\)", manual)) == files
 
 
 @pytest.mark.parametrize(("name", "cores"), [("tuolumne", 96), ("polaris", 32), ("perlmutter", 64)])

@@ -16,8 +16,8 @@ struct TeamShape {
 
 using TuningVariables = std::map<std::string, std::string>;
 
-/// The variables of all entries of a tuning table (JSON, see docs/tuning.md) that match; where
-/// they differ, the later entry wins. Nothing if no entry matches.
+/// The variables of all entries of a tuning table (JSON, see docs/reference/tuning.md) that match;
+/// where they differ, the later entry wins. Nothing if no entry matches.
 ///
 /// Throws BadInput with the place for a fault in any entry, and Unsatisfiable if an entry's match
 /// depends on a number that `shape` lacks.
