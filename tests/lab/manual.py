@@ -59,7 +59,6 @@ def steps_of(page: Path) -> list[Step]:
         line = text.count("\n", 0, block.start("text"))
         notes = notes_of(block)
         statuses = notes.get("status", "").split()
-        assert block["kind"], f"{page}:{line}: name the block's language"
         if "setup" in notes:
             steps.append(Step(line, notes["setup"]))
         if "file" in notes:

@@ -37,8 +37,10 @@ LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 @pytest.mark.parametrize("page", PAGES, ids=str)
-def test_no_command_hides_in_an_indented_block(page):
-    prose = BLOCK.sub("", (ROOT / page).read_text())
+def test_no_command_hides_in_a_block_without_a_language(page):
+    text = (ROOT / page).read_text()
+    assert [block[0] for block in BLOCK.finditer(text) if not block["kind"]] == []
+    prose = BLOCK.sub("", text)
     assert re.findall(r"\n\n {4,}\S.*|^ +```.*", prose, re.MULTILINE) == []
 
 
