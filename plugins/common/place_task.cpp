@@ -120,11 +120,14 @@ TaskPlan for_task(const Wish& wish, Plan plan) {
 bool Wish::has_asked() const { return option && !is_word(option, "off"); }
 bool Wish::is_off() const { return option ? !has_asked() : is_opt_in; }
 
-bool places_by_itself(std::string_view program) {
+bool places_by_itself(std::string_view program, const char* first_argument) {
   constexpr auto names = std::to_array<std::string_view>(
       {"locus", "orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy", "mpispawn",
        "mpirun", "mpiexec", "flux", "flux-broker"});
   const std::string_view name = split(program, '/').back();
+  // These stand in for a rank, to tell what it would get.
+  const std::string_view verb = first_argument ? first_argument : "";
+  if (name == "locus" && (verb == "report" || verb == "check")) return false;
   return std::ranges::count(names, name.substr(0, name.find('.'))) != 0;
 }
 

@@ -21,8 +21,8 @@ struct Wish {
 };
 
 /// Whether the program is a launcher or its daemon, whose own children must find all of the job's
-/// CPUs; or locus, which does the placing itself.
-bool places_by_itself(std::string_view program);
+/// CPUs; or locus, which does the placing itself. `first_argument` may be null.
+bool places_by_itself(std::string_view program, const char* first_argument);
 
 struct TaskPlan {
   Binding binding;

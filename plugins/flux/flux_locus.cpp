@@ -66,10 +66,11 @@ LaunchedRank flux_rank(flux_shell* shell, shell_task* task, const Environment& o
           .cores_per_slot = cores_per_slot(job.root().at("jobspec").dump())};
 }
 
-bool stands_back(flux_shell* shell, const Wish& wish, const char* program) {
+bool stands_back(flux_shell* shell, const Wish& wish, const flux_command* command) {
+  const char* program = flux_cmd_arg(command, 0);
   const std::string binding = shell_option(shell, "cpu-affinity").value_or("on");
   const bool has_own_wish = binding == "off" || shell_option(shell, "pty");
-  return wish.is_off() || !program || places_by_itself(program) ||
+  return wish.is_off() || !program || places_by_itself(program, flux_cmd_arg(command, 1)) ||
          (binding != "on" && binding != "off") || (has_own_wish && !wish.has_asked());
 }
 
@@ -80,7 +81,7 @@ TaskPlan plan_flux_task(flux_plugin* plugin) {
   const Wish wish{is_opt_in != 0, shell_option(shell, "locus")};
   shell_task* task = flux_shell_current_task(shell);
   flux_command* command = flux_shell_task_cmd(task);
-  if (stands_back(shell, wish, flux_cmd_arg(command, 0))) return {};
+  if (stands_back(shell, wish, command)) return {};
 
   const Environment of_shell = shells_environment(shell);
   EnvironmentChanges of_task;

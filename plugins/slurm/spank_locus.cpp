@@ -85,7 +85,8 @@ void place_slurm_task(spank_t spank, std::span<char*> arguments) {
   if (wish.is_off() || item_of<std::uint32_t>(spank, S_JOB_STEPID) > last_real_step) return;
   const std::span<char*> command = command_of(spank);
   const Environment environment = Environment::from_entries(item_of<char**>(spank, S_JOB_ENV));
-  if (command.empty() || places_by_itself(command.front()) ||
+  if (command.empty() ||
+      places_by_itself(command.front(), command.size() > 1 ? command[1] : nullptr) ||
       (environment.has(own_choice_variable) && !wish.has_asked()))
     return;
   const TaskPlan plan =
