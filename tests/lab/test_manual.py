@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from guest import BUILD, CACHE, output, run_beside_slurm
+from guest import BUILD, CACHE, LAB, output, run_beside_slurm
 from manual import BLOCK, script_of, steps_of
 
 ROOT = Path(__file__).parents[2]
@@ -23,13 +23,11 @@ cd home/work
 ln -s {ROOT}/examples {ROOT}/bench .
 mkdir build && ln -s {BUILD} build/release
 cp {BUILD}/tests/placement_probe app
-export PATH=$PATH:{CACHE}/pytorch/bin COLUMNS=100 OMPI_MCA_rmaps_base_oversubscribe=1
+mkdir ~/bin && ln -s {CACHE}/pytorch/bin/{{python,torchrun}} ~/bin
+export PATH=~/bin:$PATH COLUMNS=100 OMPI_MCA_rmaps_base_oversubscribe=1
 sudo() {{ "$@"; }}
-sbatch() {{ command sbatch --wait "$@" || {{ cat slurm-*.out; false; }}; }}
-gpus() {{
-    export LD_LIBRARY_PATH={BUILD}/tests/standins
-    export LOCUS_STANDIN_NVML=$(seq -s ';' -f 'pci=0000:f%g:00.0 near=0' 0 $(($1 - 1)))
-}}
+sbatch() {{ command sbatch --wait "$@" || {{ cat ./*.out; false; }}; }}
+gpus() {{ TMPDIR=$HOME {LAB}/stand-in-gpus "$1"; }}
 stand_in() {{ for name; do install -D {BUILD}/tests/placement_probe "$name"; done; }}
 set +e
 """
