@@ -47,14 +47,14 @@ struct Family {
 };
 
 extern const Family gpus_family, pcie_family, counters_family, governor_family, gids_family,
-    interfaces_family, gpudirect_family, ports_family, locality_family, job_family,
+    interfaces_family, gpudirect_family, nics_family, ports_family, locality_family, job_family,
     transports_family, processes_family, cpu_time_family, expected_family;
 
 /// In the order of the report.
 inline constexpr std::array all_families{
-    &gpus_family,       &pcie_family,      &gpudirect_family, &ports_family,      &counters_family,
-    &governor_family,   &locality_family,  &job_family,       &transports_family, &gids_family,
-    &interfaces_family, &processes_family, &cpu_time_family,  &expected_family};
+    &gpus_family,     &pcie_family,       &gpudirect_family, &nics_family,     &ports_family,
+    &counters_family, &governor_family,   &locality_family,  &job_family,      &transports_family,
+    &gids_family,     &interfaces_family, &processes_family, &cpu_time_family, &expected_family};
 
 std::vector<const Rule*> all_rules();
 

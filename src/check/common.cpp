@@ -61,7 +61,6 @@ GpuList gpu_cards(const Topology& topology) {
 }
 
 NicList rdma_fabric(const Topology& topology) {
-  constexpr double slowest_roce_gbps = 40;
   NicList fabric = fabric_among(usable_nics(topology));
   std::erase_if(fabric, [&](const Nic* nic) {
     const bool slow = rate_gbps(*nic).value_or(slowest_roce_gbps) < slowest_roce_gbps;

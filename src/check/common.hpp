@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "check/check.hpp"
+#include "core/text.hpp"
 #include "gpu/masks.hpp"
 #include "gpu/nvidia/nvidia.hpp"
 #include "model/device_reach.hpp"
@@ -51,6 +52,17 @@ NicList rdma_fabric(const Topology& topology);
 /// storage or management, or nothing.
 NicList rail_nics(const Topology& topology);
 
+/// The same for a node whose drivers may have failed, so that what works does not tell the fabric.
+NicList intended_rails(const Topology& topology);
+
+/// It is on the PCI bus, and no driver has given it a device.
+inline bool has_no_device(const Nic& nic) {
+  return nic.rdma_device.empty() && nic.cxi_device.empty() && nic.interfaces.empty();
+}
+
+/// RoCE below this rate is management Ethernet.
+inline constexpr double slowest_roce_gbps = 40;
+
 /// The device's address without its function; the name if it has no address.
 std::string card_of(const Nic& nic);
 
@@ -87,6 +99,9 @@ std::string label_of(const Nic& nic);
 
 /// "port 1 of mlx5_0 (0000:3c:00.0)".
 std::string label_of(const Nic& nic, const NicPort& port);
+
+/// "CPU 0", "CPUs 0-3".
+inline std::string label_of(const CpuSet& cpus) { return name_all("CPU", cpus.numbers()); }
 
 /// "GPUs 0-3".
 std::string label_of(const GpuList& gpus);

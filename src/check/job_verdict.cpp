@@ -77,13 +77,12 @@ void judge_core_overlap(const NodeRows& rows, RemarkBook& findings) {
   for (JobRow* row : rows) {
     const RankReport& rank = row->rank;
     if (!rank.cpus.intersects(cores)) continue;
-    std::string text = "not bound, so it may run on the cores of any other rank";
+    std::string text = "not bound, and so free to run on the cores of any other rank";
     if (!rank.unbound) {
       text =
           rank.cpus.intersects(threads)
-              ? fmt::format("another rank may run on CPUs {} too", (rank.cpus & threads).to_list())
-              : fmt::format("another rank has the SMT siblings of CPUs {}",
-                            (rank.cpus & cores).to_list());
+              ? fmt::format("another rank may run on {} too", label_of(rank.cpus & threads))
+              : fmt::format("another rank has the SMT siblings of {}", label_of(rank.cpus & cores));
     }
     findings.blame(*row, cores_shared.id, text);
   }
@@ -103,14 +102,16 @@ void find_own_gpus(const NodeRows& rows, RemarkBook& gaps) {
     } else if (row->rank.device) {
       row->own_gpus = {visible[*row->rank.device]};
     } else {
-      gaps.add(gpu_shared.id,
-               fmt::format("sees {} GPUs that others see too; a program that does not choose "
-                           "takes the first, {}",
-                           visible.size(), visible.front()),
-               &row->rank.seat);
+      gaps.add(
+          gpu_shared.id,
+          fmt::format(
+              "{} GPUs are visible, and other ranks see them too; a program that does not choose "
+              "takes the first, {}",
+              visible.size(), visible.front()),
+          &row->rank.seat);
     }
     if (!row->rank.knows_gpus && rows.size() > 1)
-      gaps.add(gpu_shared.id, "its GPU is unknown", &row->rank.seat);
+      gaps.add(gpu_shared.id, "the GPU in use is unknown", &row->rank.seat);
   }
 }
 
@@ -128,8 +129,7 @@ void judge_gpu_overlap(const NodeRows& rows, RemarkBook& findings, RemarkBook& g
     if (sharers.size() < 2) continue;
     for (JobRow* row : sharers) {
       if (sharers.size() < least + 2) {
-        gaps.add(gpu_shared.id, "shares a GPU, since the ranks outnumber the GPUs",
-                 &row->rank.seat);
+        gaps.add(gpu_shared.id, "the ranks outnumber the GPUs, and so share them", &row->rank.seat);
       } else {
         findings.blame(*row, gpu_shared.id,
                        fmt::format("GPU {} serves {} ranks, while another serves {}", address,

@@ -35,6 +35,17 @@ std::string_view answer_to(const Question& question, const JobVerdict& verdict) 
              : "ok";
 }
 
+/// So that two answers of `ok` do not hide a finding.
+std::string other_findings(const JobVerdict& verdict) {
+  std::set<std::string_view> ids;
+  for (const JobVerdict::Entry& entry : verdict.findings) ids.insert(entry.rule->id);
+  ids.erase("ranks-missing");
+  for (const Question& question : {overlap_question, distance_question}) {
+    for (const std::string_view id : words(question.ids)) ids.erase(id);
+  }
+  return ids.empty() ? "" : fmt::format(" Also found: {}.", join(ids, ", "));
+}
+
 std::string evidence_for(const JobVerdict::Entry& entry, bool all) {
   constexpr std::size_t widest_hosts = 48;
   if (entry.hosts.empty()) return printable(entry.text);
@@ -89,10 +100,10 @@ std::string verdict_text(const JobVerdict& verdict, bool all, std::size_t width)
   text += remarks.substr(0, remarks.rfind('\n', remarks.size() - 2) + 1);
   std::set<std::string_view> hosts;
   for (const JobRow& row : verdict.rows) hosts.insert(row.rank.seat.host);
-  return text + fmt::format("{} on {}. Overlap: {}. Distance: {}.\n",
+  return text + fmt::format("{} on {}. Overlap: {}. Distance: {}.{}\n",
                             count_of(verdict.rows.size(), "rank"), count_of(hosts.size(), "node"),
                             answer_to(overlap_question, verdict),
-                            answer_to(distance_question, verdict));
+                            answer_to(distance_question, verdict), other_findings(verdict));
 }
 
 std::string verdict_json(const JobVerdict& verdict) {

@@ -9,6 +9,8 @@ namespace locus::check {
 NicSetting read_nic_setting(const Subject& subject, const NicVariable& variable) {
   std::string_view value = subject.environment.get(variable.name).value_or("");
   NicSetting setting{variable.naming, describe_setting(subject, variable.name)};
+  setting.offers_choice = variable.naming == Naming::interface && !variable.needs_all;
+  setting.has_address_range = value.find('/') != std::string_view::npos;
   setting.excludes = value.starts_with('^');
   if (setting.excludes) value.remove_prefix(1);
   const bool exact = value.starts_with('=');

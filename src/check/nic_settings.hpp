@@ -16,13 +16,15 @@ struct NicVariable {
   std::string_view name;
   Naming naming;
   bool by_prefix = false;  ///< unless the value starts with `=`
+  bool needs_all = false;  ///< of a list of interfaces, which most libraries choose from
 };
 
 inline constexpr std::array nic_variables{
     NicVariable{"UCX_NET_DEVICES", Naming::either},
     NicVariable{"NCCL_IB_HCA", Naming::device, true},
     NicVariable{"NCCL_SOCKET_IFNAME", Naming::interface, true},
-    NicVariable{"GLOO_SOCKET_IFNAME", Naming::interface},
+    // PyTorch opens a device on each (torch/csrc/distributed/c10d/init.cpp).
+    NicVariable{.name = "GLOO_SOCKET_IFNAME", .naming = Naming::interface, .needs_all = true},
     NicVariable{"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", Naming::interface, true},
     NicVariable{"NVSHMEM_HCA_LIST", Naming::device},
     NicVariable{"FI_CXI_DEVICE_NAME", Naming::device},
@@ -53,6 +55,8 @@ struct NicSetting {
   Naming naming;
   std::string text;  ///< as describe_setting gives it
   bool excludes = false;
+  bool offers_choice = false;  ///< one entry that works is enough
+  bool has_address_range = false;
   std::vector<NicPattern> patterns;
 };
 

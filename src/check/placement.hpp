@@ -11,17 +11,20 @@ inline constexpr Rule cores_shared{
     "cores-shared", Severity::warning,
     "Two ranks may run on one core, on the same CPU or on SMT siblings. Unbound ranks may.",
     "The processes can slow each other, and ranks wait for the slowest.",
-    "Start them with `locus run` or `locus exec`, which give each whole cores of its own."};
+    "Without locus, bind the ranks with `locus run` or `locus exec`. If locus binds them already, "
+    "the job has too few cores: ask for more (Slurm: --cpus-per-task), or start fewer ranks."};
 inline constexpr Rule gpu_shared{
     "gpu-shared", Severity::warning,
     "A GPU serves at least two more ranks than another GPU that they could use.",
     "The processes share that GPU's time and memory while another has room.",
-    "Start them with `locus run` or `locus exec`, or have each choose its GPU by local rank "
-    "before its first GPU call."};
+    "Without locus, start the ranks with `locus run` or `locus exec`. Where they see several GPUs, "
+    "have each choose its own by local rank before its first GPU call."};
 inline constexpr Rule gpu_far{
     "gpu-far", Severity::warning, "A rank may run on no CPU of its GPU's NUMA node.",
     "Each launch and copy crosses NUMA nodes.",
-    "Start it with `locus run` or `locus exec`, which bind it beside its GPU."};
+    "Without locus, bind the rank with `locus run` or `locus exec`. If locus binds it already, the "
+    "job has too few cores beside that GPU: ask for them (Slurm: --gres-flags=enforce-binding), or "
+    "for the whole node."};
 inline constexpr Rule pages_far{
     "pages-far", Severity::warning,
     "Over 10% of a running rank's private memory, and at least 16 MiB, is on other NUMA nodes than "
@@ -62,6 +65,17 @@ struct PageCount {
 std::optional<PageCount> count_pages(const Topology& topology, const RunningProcess& process);
 
 void check_pages(const Topology& topology, const RunningProcess& process, Report& report);
+
+/// What a process that has yet to start its threads can give them.
+struct CpuBudget {
+  CpuSet cpus;
+  bool is_complete = true;  ///< no CPU can be missing from `cpus`
+  std::optional<double> quota;
+  std::string_view owner;  ///< as the evidence names it
+};
+
+void check_thread_variables(const CpuBudget& budget, const Environment& environment,
+                            Report& report);
 void check_cpu_time_of(const std::vector<RunningProcess>& processes, Report& report);
 
 }  // namespace locus::check

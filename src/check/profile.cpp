@@ -13,6 +13,8 @@
 namespace locus::check {
 namespace {
 
+constexpr std::string_view own_subnet_prefix = "the site's own";
+
 template <class Value>
 void note_trait(Traits& traits, const char* name, const std::optional<Value>& value) {
   if (value) traits[name] = fmt::format("{}", *value);
@@ -35,6 +37,19 @@ Traits processor_traits(const Node& node) {
     note_trait(traits, trait::numa_nodes,
                unless_none(topology.numa_nodes_of(topology.cpus()).size()));
   return traits;
+}
+
+/// With each governor's CPUs, if there are several.
+Traits with_governors(const Node& node, Traits settings) {
+  if (!node.health || node.health->frequency_policies.empty()) return settings;
+  std::map<std::string, CpuSet> governors;
+  for (const auto& [policy, cpus] : node.health->frequency_policies)
+    governors[printable(policy.governor)] |= cpus;
+  settings["CPU frequency governor"] = join(governors, " and ", [&](const auto& entry) {
+    return governors.size() == 1 ? entry.first
+                                 : fmt::format("{} ({})", entry.first, label_of(entry.second));
+  });
+  return settings;
 }
 
 /// To the nearest thousandth or so.
@@ -181,6 +196,18 @@ void note_partition(const Node& node, const Nic& nic, Traits& settings) {
   }
 }
 
+/// Anonymizing keeps the default prefix, and numbers the others afresh in each snapshot.
+void note_subnet(const Node& node, const Nic& nic, Traits& settings) {
+  std::set<std::string> prefixes;
+  for (const NicPort& port : active_ports(nic))
+    prefixes.insert(printable(port_health(node, nic, port).subnet_prefix));
+  prefixes.erase("");
+  if (prefixes.empty()) return;
+  const std::string all = join(prefixes, " and ");
+  settings[trait::subnet_choice] = all == "fe80:0000:0000:0000" ? "the default" : own_subnet_prefix;
+  if (node.topology.hostname() != anonymous_host) settings[trait::subnet_prefix] = all;
+}
+
 std::vector<Specimen> nic_specimens(const Node& node) {
   std::vector<Specimen> specimens;
   for (const Nic& nic : node.topology.nics()) {
@@ -188,10 +215,9 @@ std::vector<Specimen> nic_specimens(const Node& node) {
     Specimen& specimen = specimens.emplace_back(specimen_of(node, nic));
     specimen.is_ethernet = nic.kind == NicKind::ethernet;
     note_partition(node, nic, specimen.settings);
+    note_subnet(node, nic, specimen.settings);
     Traits& traits = specimen.hardware;
-    const bool named =
-        !nic.rdma_device.empty() || !nic.cxi_device.empty() || !nic.interfaces.empty();
-    if (named && nic.at.ids) traits["kind"] = describe(nic.kind);
+    if (!has_no_device(nic) && nic.at.ids) traits["kind"] = describe(nic.kind);
     note_trait(traits, trait::ports_up, count_ports_up(nic));
     note_trait(traits, trait::rate, rate_gbps(nic));
     if (const PciHealth* health = health_at(node, nic.at))
@@ -213,7 +239,7 @@ Profile profile_of(const Node& node) {
   const Topology& topology = node.topology;
   Profile profile{
       .hardware = processor_traits(node),
-      .settings = node.settings.of_node,
+      .settings = with_governors(node, node.settings.of_node),
       .gpus = gpu_specimens(node),
       .nics = nic_specimens(node),
       .has_all_memory = node.health && lists_numa_nodes(topology),
@@ -226,6 +252,12 @@ Profile profile_of(const Node& node) {
     if (numa.memory_bytes) memory.bytes = rounded_size(*numa.memory_bytes);
   }
   return profile;
+}
+
+bool hides_subnet_prefix(const Profile& profile) {
+  return profile.is_anonymized && std::ranges::any_of(profile.nics, [](const Specimen& nic) {
+           return value_of(nic.settings, trait::subnet_choice) == own_subnet_prefix;
+         });
 }
 
 std::string_view value_of(const Traits& traits, std::string_view name) {

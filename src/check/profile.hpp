@@ -28,6 +28,8 @@ inline constexpr const char* nic_path = "path to the nearest NIC";
 inline constexpr const char* switch_gpus = "number of GPUs on its PCIe switch";
 inline constexpr const char* ports_up = "number of ports up";
 inline constexpr const char* rate = "rate in Gb/s";
+inline constexpr const char* subnet_prefix = "subnet prefix";
+inline constexpr const char* subnet_choice = "choice of subnet prefix";
 }  // namespace trait
 
 /// A GPU's or NIC's PCI function.
@@ -61,6 +63,9 @@ struct Profile {
 };
 
 Profile profile_of(const Node& node);
+
+/// Whether anonymizing has replaced a prefix, so that it tells nothing beside another node's.
+bool hides_subnet_prefix(const Profile& profile);
 
 /// Empty if it is unknown.
 std::string_view value_of(const Traits& traits, std::string_view name);

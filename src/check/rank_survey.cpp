@@ -70,7 +70,7 @@ void judge_gpu_distance(const Topology& topology, const RankReport& rank, const 
   }
   if (far == candidates.size()) {
     report.find(gpu_far,
-                fmt::format("runs on CPUs {}, but those near its {} are {}", rank.cpus.to_list(),
+                fmt::format("running on {}, but the CPUs near {} are {}", label_of(rank.cpus),
                             far == 1 ? label_of(*candidates.front()) : label_of(candidates),
                             near.to_list()));
   } else if (far != 0) {
@@ -88,7 +88,7 @@ void judge_memory(const Topology& topology, const RankReport& rank, Report& repo
       nodes.intersects(memory_near(topology, rank.cpus)))
     return;
   report.find(memory_far,
-              fmt::format("runs on {}, but its {} takes memory from {}",
+              fmt::format("running on {}, but the {} takes memory from {}",
                           name_all("NUMA node", rank.numa_nodes.numbers()),
                           by_policy ? "policy" : "cpuset", name_all("node", nodes.numbers())));
 }
@@ -151,7 +151,12 @@ RankReport survey_with(const Topology& topology, RankReport rank, const Environm
 
 RankReport survey_rank(const Topology& topology, const RankSeat& seat, const CpuSet& cpus,
                        const MemoryBinding& memory, const Environment& environment) {
-  return survey_with(topology, {.seat = seat, .cpus = cpus, .memory = memory}, environment);
+  RankReport rank{.seat = seat, .cpus = cpus, .memory = memory};
+  Report report;
+  check_thread_variables({.cpus = cpus, .quota = topology.usable().cpu_quota, .owner = "the rank"},
+                         environment, report);
+  note_remarks(report, rank);
+  return survey_with(topology, std::move(rank), environment);
 }
 
 RankReport survey_rank(const Topology& topology, const RankSeat& seat,

@@ -12,7 +12,7 @@
 namespace locus::check {
 
 enum class Severity : std::uint8_t {
-  warning,  ///< jobs run, but slower than they could
+  warning,  ///< jobs run slower than they could, or the setup may be by design
   error,    ///< a part is broken, or a job will fail
 };
 

@@ -69,12 +69,13 @@ void take_format_from_output(CLI::App& app) {
   const std::filesystem::path path = to_lower(output->results().front());
   const std::string formats = format->get_type_name();
   for (const std::string_view word : split(formats, '|')) {
-    if (path.filename() != word && path.extension() != fmt::format(".{}", word)) continue;
+    const bool is_short = word == "prometheus" && path.extension() == ".prom";
+    if (!is_short && path.filename() != word && path.extension() != fmt::format(".{}", word))
+      continue;
     format->add_result(std::string{word})->run_callback();
     return;
   }
-  for (const char* ending : {".xml", ".svg", ".html", ".png", ".pdf", ".jpg"}) {
-    if (path.extension() != ending) continue;
+  if (const std::string ending = format_ending_of(path.string()); !ending.empty()) {
     throw BadInput{fmt::format("a name with {} tells no format of `{}`; choose with --format {}",
                                ending, app.get_name(), formats)};
   }
@@ -114,6 +115,13 @@ std::string help_of(const CLI::App& app) {
 }
 
 }  // namespace
+
+std::string format_ending_of(std::string_view path) {
+  std::string ending = std::filesystem::path{to_lower(path)}.extension();
+  const auto known = words(".xml .svg .html .prom .png .pdf .jpg .jpeg .gif .webp .eps");
+  if (std::ranges::count(known, ending) == 0) ending.clear();
+  return ending;
+}
 
 Arguments::Arguments(std::string_view command, std::string_view summary,
                      std::span<const std::string> words, const Environment& environment)

@@ -24,6 +24,9 @@ struct HelpRequest {
   std::string text;
 };
 
+/// The name's ending if other programs take the file's format from it, such as `.png`; else empty.
+std::string format_ending_of(std::string_view path);
+
 /// One command's flags. A command declares them and then calls parse(). This keeps CLI11, which is
 /// slow to compile, in one file.
 class Arguments {

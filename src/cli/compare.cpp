@@ -27,6 +27,10 @@ struct ComparisonOutputs {
       if (std::filesystem::is_directory(path, absent) || access(decides.c_str(), W_OK) != 0)
         throw BadInput{fmt::format("cannot write {}; name another file", quote(*named))};
     }
+    if (const std::string ending = format_ending_of(plot.value_or(""));
+        !ending.empty() && ending != ".svg")
+      throw BadInput{
+          fmt::format("--plot writes SVG, not {}; give a name that ends in .svg", ending)};
     if (plot && plot == file.value_or("-"))
       throw BadInput{"--plot needs a file of its own; for the plot alone, pass --format svg"};
   }

@@ -34,7 +34,7 @@ struct Explanations {
     const std::vector<std::string> ids{known.begin(), known.end()};
     // A warning shows its id in brackets.
     if (typed.starts_with('[') && typed.ends_with(']')) typed = typed.substr(1, typed.size() - 2);
-    const std::string& id = ids[read_choice(typed, ids)];
+    const std::string id = read_id(typed, ids);
     std::erase_if(warnings, [&](const WarningKind& kind) { return kind.id != id; });
     std::erase_if(findings, [&](const check::Rule* rule) { return rule->id != id; });
   }

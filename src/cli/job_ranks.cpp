@@ -8,12 +8,37 @@
 
 #include "check/rank_survey.hpp"
 #include "claims/launch_notes.hpp"
+#include "cli/console.hpp"
 #include "discover/library_settings.hpp"
 #include "launch/kernel_binding.hpp"
 #include "locus/core/error.hpp"
 #include "options/request_words.hpp"
 
 namespace locus::cli {
+namespace {
+
+/// Each look reads all of /proc, and a long list is one of ranks anyway.
+void hint_at_launchers(const std::set<unsigned>& pids) {
+  constexpr std::size_t most = 4;
+  if (pids.size() > most) return;
+  for (const unsigned pid : pids) {
+    std::vector<RankProcess> ranks;
+    try {
+      ranks = ranks_of_launcher(pid);
+    } catch (const BadInput&) {
+      continue;
+    }
+    const auto is_named = [&](const RankProcess& rank) { return pids.contains(rank.pid); };
+    if (std::ranges::any_of(ranks, is_named) || (ranks.size() == 1 && seat_of_process(pid)))
+      continue;
+    report(
+        fmt::format("process {0} has started {1}, and --pid looks only at the process itself; "
+                    "for the ranks, give --launcher-pid {0}",
+                    pid, count_of(ranks.size(), "rank")));
+  }
+}
+
+}  // namespace
 
 RankReport report_on_this_rank(const Topology& topology, const RankSeat& seat,
                                const Environment& environment) {
@@ -66,6 +91,7 @@ RunningJob::Found RunningJob::find(const Environment& environment) const {
   Found found;
   if (!pids.empty()) {
     found.processes = read_running_processes(pids);
+    hint_at_launchers(pids);
     for (const RunningProcess& process : found.processes) {
       const auto number = static_cast<unsigned>(found.seats.size());
       found.seats[process.pid] =

@@ -24,7 +24,7 @@ constexpr std::size_t most_report_bytes = limits::plan_file_bytes;
 struct ReportOptions {
   std::string format;
   std::optional<std::string> output;
-  std::optional<std::string> input;
+  std::vector<std::string> inputs;
   bool all = false;
   bool probe = false;
   RunningJob running;
@@ -38,8 +38,9 @@ void parse_report_options(Arguments& arguments, const Environment& environment,
                    "The form of the output (default: text)");
   add_output_flag(arguments, options.output);
   arguments.flag("--all", options.all, "Give every rank, thread and finding a line of its own");
-  arguments.text("--input", "FILE", options.input,
-                 "Read the ranks' lines from a job's output (default: stdin)");
+  arguments.list(
+      "--input", "FILE", [&](const std::string& file) { options.inputs.push_back(file); },
+      "Read the ranks' lines from a job's output (default: stdin)");
   arguments.flag("--probe", options.probe,
                  "Print only this rank's line, for another `locus report` to read");
   options.running.add_flags(arguments);
@@ -53,7 +54,7 @@ void parse_report_options(Arguments& arguments, const Environment& environment,
   options.launch = arguments.parse_with_command(true);
   const bool launches = !options.launch.empty();
   const RunningJob& running = options.running;
-  if (options.input && (launches || options.probe || running.is_named()))
+  if (!options.inputs.empty() && (launches || options.probe || running.is_named()))
     throw BadInput{"--input reads lines that were saved; leave out the job"};
   if (launches &&
       (options.probe || running.launcher || !running.pids.empty() || options.source.from == "-")) {
@@ -103,6 +104,16 @@ std::vector<std::string> with_probe(const ReportOptions& options) {
   return command;
 }
 
+/// The flag with which srun, Flux, an mpirun or torchrun writes the ranks' output to files.
+std::optional<std::string> redirecting_flag(const std::vector<std::string>& launch) {
+  for (const std::string& word : launch) {
+    for (const std::string_view start : words("-o --output -r --redirects")) {
+      if (word.starts_with(start)) return word;
+    }
+  }
+  return std::nullopt;
+}
+
 /// All else that the job prints goes to stderr.
 RankLines launch_probes(const ReportOptions& options, const Environment& environment,
                         const WarningFilter& warnings, int& status) {
@@ -117,6 +128,13 @@ RankLines launch_probes(const ReportOptions& options, const Environment& environ
       read_input(fmt::format("/proc/self/fd/{}", output.number()), most_report_bytes),
       [](std::string_view line) { print_aside(fmt::format("{}\n", line)); });
   const std::string launcher = quote(options.launch.front());
+  if (const auto flag = redirecting_flag(options.launch);
+      lines.ranks.empty() && status == 0 && flag) {
+    throw BadInput{fmt::format(
+        "no rank has reported, perhaps because {} has redirected the ranks' output; leave it out, "
+        "or read their files with `locus report --input FILE...`",
+        quote(*flag))};
+  }
   if (lines.ranks.empty()) {
     throw BadInput{fmt::format(
         "{} ended with status {}, and no rank has reported; give a launch line without its "
@@ -146,17 +164,31 @@ void keep_one_line_a_process(std::vector<RankReport>& ranks, bool is_one_launch)
   for (auto& entry : last) ranks.push_back(std::move(entry.second));
 }
 
-RankLines saved_lines(std::string_view text) {
-  require_text(text, most_report_bytes);
-  RankLines lines = read_rank_lines(text, [](std::string_view /*other*/) {});
-  if (lines.ranks.empty()) {
-    throw BadInput{lines.damage.empty()
-                       ? "it has no rank's line; those come from `locus report --probe` and "
-                         "`locus exec --report --format json`"
-                       : lines.damage.front()};
+/// Among several, a file may lack a rank's line: its rank then counts as missing.
+RankLines saved_lines(const std::vector<std::string>& files) {
+  const bool are_several = files.size() > 1;
+  RankLines all;
+  for (const std::string& file : files) {
+    RankLines lines = parse_input(file, most_report_bytes, [&](std::string_view text) {
+      if (!are_several || !trim(text).empty()) require_text(text, most_report_bytes);
+      return read_rank_lines(text, [](std::string_view /*other*/) {});
+    });
+    for (const std::string& damage : lines.damage)
+      all.damage.push_back(are_several ? fmt::format("{}: {}", quote(file), damage) : damage);
+    std::ranges::move(lines.ranks, std::back_inserter(all.ranks));
+    require_few_enough(all.ranks.size(), limits::ranks, "ranks");
   }
-  keep_one_line_a_process(lines.ranks, false);
-  return lines;
+  const auto settled = [&] {
+    if (all.ranks.empty()) {
+      throw BadInput{all.damage.empty()
+                         ? "the input has no rank's line; those come from `locus report --probe` "
+                           "and `locus exec --report --format json`"
+                         : all.damage.front()};
+    }
+    keep_one_line_a_process(all.ranks, false);
+    return std::move(all);
+  };
+  return are_several ? settled() : naming_input(files.front(), settled);
 }
 
 }  // namespace
@@ -175,10 +207,10 @@ int report_command(Arguments& arguments, const Environment& environment) {
     keep_one_line_a_process(lines.ranks, true);
   } else if (options.running.is_named()) {
     lines.ranks = ranks_here(arguments, options, environment);
-  } else if (!options.input && isatty(STDIN_FILENO) != 0) {
+  } else if (options.inputs.empty() && isatty(STDIN_FILENO) != 0) {
     throw BadInput{"no job is given; try `locus report -- srun -n 8`, --launcher-pid or --job"};
   } else {
-    lines = parse_input(options.input.value_or("-"), most_report_bytes, saved_lines);
+    lines = saved_lines(options.inputs.empty() ? std::vector<std::string>{"-"} : options.inputs);
   }
   // Running ranks may be those of one node, and some may have ended.
   const bool whole_job = lines.ranks.front().threads.empty();

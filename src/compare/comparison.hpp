@@ -12,6 +12,7 @@ namespace locus {
 
 struct VariantFailure {
   bool has_hung = false;
+  bool lacks_only_figure = false;   ///< the job has worked, but its metric could not be read
   std::string cause;                ///< "exited with status 3"
   std::vector<std::string> output;  ///< its last lines
 };
@@ -43,6 +44,12 @@ struct Comparison {
 
   std::optional<std::size_t> baseline;  ///< the first variant that works
   std::optional<std::size_t> winner;
+
+  /// Then nothing shows that the defaults are bad, or that another variant beats them.
+  bool lacks_figure_of_defaults() const {
+    const std::optional<VariantFailure>& failure = variants.at(defaults).failure;
+    return failure && failure->lacks_only_figure;
+  }
 };
 
 /// `tried` holds flags. Throws BadInput for a faulty one, or a faulty configuration.

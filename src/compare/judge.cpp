@@ -63,7 +63,8 @@ void judge(Comparison& comparison) {
   variants[baseline].speedup = {1, Interval{}};
   const std::vector<Speedup> found = speedups_over(comparison, baseline, working);
   for (std::size_t at = 0; at < working.size(); ++at) variants[working[at]].speedup = found[at];
-  if (!comparison.has_missed_locus) comparison.winner = find_winner(comparison, baseline, working);
+  if (!comparison.has_missed_locus && !comparison.lacks_figure_of_defaults())
+    comparison.winner = find_winner(comparison, baseline, working);
 }
 
 }  // namespace locus

@@ -38,9 +38,23 @@ std::string posix_pattern(std::string_view pattern) {
   return posix;
 }
 
+/// The joiners that the pattern itself has beside its parentheses, or keeps out of them.
+NumberBounds bounds_in(std::string_view pattern) {
+  const auto has = [&](const std::string& text) {
+    return pattern.find(text) != std::string_view::npos;
+  };
+  NumberBounds bounds;
+  for (const char joiner : digit_joiners) {
+    const bool is_kept_out = has(fmt::format("([^{}", joiner));
+    if (is_kept_out || has(fmt::format("{}(", joiner))) bounds.before += joiner;
+    if (is_kept_out || has(fmt::format("){}", joiner))) bounds.after += joiner;
+  }
+  return bounds;
+}
+
 }  // namespace
 
-Metric::Metric(std::string_view pattern) {
+Metric::Metric(std::string_view pattern) : bounds_{bounds_in(pattern)} {
   if (pattern.empty()) throw BadInput{"it is empty; write one such as 'time: ([0-9.]+)'"};
   const int error = regcomp(&regex_, posix_pattern(pattern).c_str(), REG_EXTENDED);
   if (error == 0) return;
@@ -55,7 +69,9 @@ std::optional<std::string> Metric::find(const std::string& line) const {
   const auto group = std::find_if(parts.begin() + 1, parts.end(),
                                   [](const regmatch_t& part) { return part.rm_so >= 0; });
   const regmatch_t& part = group == parts.end() ? parts.front() : *group;
-  return line.substr(part.rm_so, part.rm_eo - part.rm_so);
+  const std::string_view text = line;
+  return std::string{
+      whole_number_at(text, text.substr(part.rm_so, part.rm_eo - part.rm_so), bounds_)};
 }
 
 }  // namespace locus

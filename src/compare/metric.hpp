@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "compare/printed_number.hpp"
+
 namespace locus {
 
 /// POSIX's matcher, since std::regex overflows the stack on a long line.
@@ -18,11 +20,13 @@ class Metric {
   Metric& operator=(const Metric&) = delete;
   ~Metric() { regfree(&regex_); }
 
-  /// What the first group that took part has matched; without one, the whole match.
+  /// What the first group that took part has matched; without one, the whole match. Where that is
+  /// a part of a number, it is the whole number and its unit.
   std::optional<std::string> find(const std::string& line) const;
 
  private:
   regex_t regex_{};
+  NumberBounds bounds_;
 };
 
 }  // namespace locus

@@ -69,12 +69,16 @@ class Rounds {
     if (result.has_survivors) note(survivors_warning());
     note_receipts(variant, receipts_[index]);
     if (stop_signal_ != 0) return;
-    if (auto cause = fault_of(result, limit.value_or(0))) {
-      variant.failure = {!result.end, std::move(*cause), std::move(result.last_lines)};
+    const PrintedNumber figure = settings_.metric ? read_printed_number(result.match.value_or(""))
+                                                  : PrintedNumber{result.seconds};
+    variant.failure = failure_of(result, figure, limit.value_or(0));
+    if (variant.failure) {
+      variant.failure->output = std::move(result.last_lines);
       return;
     }
+    if (!first_match_) first_match_ = result.match;
     slowest_ = std::max(slowest_.value_or(0), result.seconds);
-    if (!is_warm_up) variant.figures.push_back(figure_of(result));
+    if (!is_warm_up) variant.figures.push_back(figure.value);
   }
 
   RunSetup setup_for(const Variant& variant, std::optional<double> limit) const {
@@ -99,22 +103,33 @@ class Rounds {
     return std::ceil(std::max(hang_factor * *slowest_, least_hang_seconds));
   }
 
-  /// 0 if there is none.
-  double figure_of(const RunResult& result) const {
-    if (!settings_.metric) return result.seconds;
-    const double figure = parse_number<double>(trim(result.match.value_or(""))).value_or(0);
-    return std::isnormal(figure) && figure > 0 ? figure : 0;
+  std::optional<VariantFailure> failure_of(const RunResult& result, const PrintedNumber& figure,
+                                           double limit) const {
+    if (!result.end) {
+      return VariantFailure{
+          .has_hung = true,
+          .cause = fmt::format("was ended after {:g} s; --timeout sets that limit", limit)};
+    }
+    if (result.end->status != 0) return VariantFailure{.cause = result.end->describe()};
+    std::string cause = settings_.metric ? why_no_figure(result.match, figure) : "";
+    if (cause.empty()) return std::nullopt;
+    return VariantFailure{.lacks_only_figure = true, .cause = std::move(cause)};
   }
 
-  std::optional<std::string> fault_of(const RunResult& result, double limit) const {
-    if (!result.end) return fmt::format("was ended after {:g} s; --timeout sets that limit", limit);
-    if (result.end->status != 0) return result.end->describe();
-    if (figure_of(result) > 0) return std::nullopt;
-    if (!result.match) return "printed no line that --metric matches";
-    return fmt::format(
-        "printed {}, which is no number above 0; put the number in --metric's "
-        "first parentheses",
-        quote(*result.match));
+  /// Empty if the figure can be compared with the others.
+  std::string why_no_figure(const std::optional<std::string>& match,
+                            const PrintedNumber& figure) const {
+    if (!match) return "printed no line that --metric matches";
+    const std::string printed = "printed " + quote(*match);
+    if (figure.is_ambiguous) {
+      return printed +
+             ", which can be read in several ways; print a plain number with a decimal point or, "
+             "if these are several numbers, write their separator beside --metric's parentheses";
+    }
+    if (figure.value == 0) return printed + " as its metric, which is no number above 0";
+    if (!first_match_ || read_printed_number(*first_match_).unit == figure.unit) return "";
+    return fmt::format("{}, but an earlier run printed {}; print all figures in one unit", printed,
+                       quote(*first_match_));
   }
 
   bool has_reached_locus() const { return std::ranges::any_of(receipts_, &Receipts::has_any); }
@@ -182,7 +197,8 @@ class Rounds {
   WarningFilter filter_ = settings_.warnings;
   bool shows_bar_ = isatty(STDERR_FILENO) != 0 && settings_.environment.get("TERM") != "dumb";
   Clock::time_point start_ = Clock::now();
-  std::optional<double> slowest_;  ///< of the good runs, in seconds
+  std::optional<double> slowest_;           ///< of the good runs, in seconds
+  std::optional<std::string> first_match_;  ///< of the metric, in a good run
   std::size_t runs_done_ = 0;
   int stop_signal_ = 0;
 };

@@ -34,7 +34,6 @@ constexpr std::array setting_files{
     SettingFile{"microcode", "sys/devices/system/cpu/cpu0/microcode/version"},
     SettingFile{"SMT control", "sys/devices/system/cpu/smt/control"},
     SettingFile{"CPU frequency driver", "sys/devices/system/cpu/cpu0/cpufreq/scaling_driver"},
-    SettingFile{"CPU frequency governor", "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"},
     SettingFile{"CPU idle driver", "sys/devices/system/cpu/cpuidle/current_driver"},
     SettingFile{"NUMA balancing", "proc/sys/kernel/numa_balancing"}};
 

@@ -223,14 +223,16 @@ std::vector<RankProcess> ranks_of_launcher(unsigned pid) {
     throw BadInput{fmt::format("process {} is another user's; run as that user or root", pid)};
   throw BadInput{fmt::format(
       "process {} ({}) has no ranks on this node; name the launcher or its daemon on a node "
-      "where they run, or name the ranks with --pid",
+      "where they run (under Flux, the job's flux-shell), or name the ranks with --pid",
       pid, quote(processes.all().at(pid).name))};
 }
 
 std::vector<RankProcess> ranks_of_slurm_job(std::string_view job, const Environment& callers) {
+  constexpr std::string_view flux_hint =
+      "for a Flux job, give --launcher-pid the id of its flux-shell (`pgrep -a flux-shell`)";
   if (!is_slurm_job_id(job)) {
-    throw BadInput{
-        fmt::format("{} is no Slurm job id, such as 1234, 1234.0 or 1234_7", quote(job))};
+    throw BadInput{fmt::format("{} is no Slurm job id, such as 1234, 1234.0 or 1234_7; {}",
+                               quote(job), flux_hint)};
   }
   ProcessFamilies processes;
   std::set<unsigned> members;
@@ -249,8 +251,8 @@ std::vector<RankProcess> ranks_of_slurm_job(std::string_view job, const Environm
   if (!ranks.empty()) return ranks;
   throw BadInput{fmt::format(
       "Slurm job {0} has no ranks on this node that this user can see; `squeue -j {0}` names its "
-      "nodes and its user",
-      job)};
+      "nodes and its user{1}",
+      job, callers.get("FLUX_URI") ? fmt::format("; {}", flux_hint) : "")};
 }
 
 }  // namespace locus

@@ -176,8 +176,7 @@ std::vector<Option> options_of(WarningFilter& filter, std::vector<std::string> m
   const auto ignore = [&filter, more = std::move(more_ids)](std::string_view text) {
     std::vector<std::string> ids = more;
     for (const WarningKind& kind : warning_kinds) ids.emplace_back(kind.id);
-    for (const std::string_view id : read_list(text))
-      filter.ignored.insert(ids[read_choice(id, ids)]);
+    for (const std::string_view id : read_list(text)) filter.ignored.insert(read_id(id, ids));
   };
   return {{"ignore", ignore, "ID", "Leave out the warnings with this id; may be repeated"},
           {"quiet", yes_or_no_into(filter.quiet), "", "Leave out all warnings"}};

@@ -46,6 +46,15 @@ std::size_t read_choice(std::string_view text, const std::vector<std::string>& w
   return found - words.begin();
 }
 
+std::string read_id(std::string_view text, const std::vector<std::string>& ids) {
+  std::string id = to_lower(trim(text));
+  if (std::ranges::count(ids, id) != 0) return id;
+  const auto distance = [&](const std::string& known) { return misspelling_of(known, id); };
+  throw BadInput{fmt::format(
+      "{} is no id that is known here; the nearest is '{}', and `locus explain` lists them all",
+      quote(text), *std::ranges::min_element(ids, {}, distance))};
+}
+
 unsigned read_count(std::string_view text, unsigned least, unsigned most) {
   const auto count = parse_number(trim(text));
   if (count && *count >= least && *count <= most) return *count;

@@ -32,6 +32,9 @@ inline bool is_default_word(std::string_view text) {
 /// The position of the chosen word.
 std::size_t read_choice(std::string_view text, const std::vector<std::string>& words);
 
+/// The id of a warning or finding. There are too many for a message to list.
+std::string read_id(std::string_view text, const std::vector<std::string>& ids);
+
 unsigned read_count(std::string_view text, unsigned least, unsigned most);
 
 /// From 0 to 1e12.

@@ -45,6 +45,8 @@ std::string failure_text(const Variant& variant) {
 std::string winner_text(const Comparison& comparison) {
   if (!comparison.baseline) return "No variant has a result.\n";
   if (comparison.has_missed_locus) return "No winner: the command never reached locus.\n";
+  if (comparison.lacks_figure_of_defaults())
+    return "No winner: the defaults have run, but their metric could not be read.\n";
   if (!comparison.winner) {
     const bool is_unclear = std::ranges::any_of(
         comparison.variants, [](const Variant& variant) { return variant.verdict() == "unclear"; });

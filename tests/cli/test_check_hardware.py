@@ -2,7 +2,7 @@
 
 import pytest
 from captures import folder, switch_config
-from checkups import NVIDIA, A, B, adapter, check, check_node, iommu, pcie_function, without
+from checkups import NVIDIA, A, B, Slot, adapter, check, check_node, iommu, pcie_function, without
 from machines.files import relative
 
 NO_NICS = without("0000:14:00.0", "0000:24:00.0", "infiniband")
@@ -135,3 +135,14 @@ def test_a_fault_is_found_on_the_node_and_in_its_snapshot(locus, case):
 @pytest.mark.parametrize("case", HARMLESS)
 def test_what_only_looks_like_a_fault_is_none(locus, case):
     assert check_node(locus, HARMLESS[case]).findings == {}
+
+
+def test_a_second_subnet_does_not_hide_a_partition_within_the_first(locus):
+    third = Slot(1, 3)
+    files = {path.replace("mlx5_1", "mlx5_2"): text for path, text in third.files().items()}
+    files |= relative("sys/class/infiniband/mlx5_2", f"{third.nic}/infiniband/mlx5_2")
+    files |= subnet(f"{third.nic}/infiniband/mlx5_2/ports/1", "fec0:0000:0000:0001", key="0x8003")
+    assert check_node(locus, files | subnets()).findings.keys() == {"subnet-mismatch"}
+    found = check_node(locus, files | subnets(key="0x8002")).findings
+    assert found.keys() == {"subnet-mismatch", "partition-mismatch"}
+    assert "mlx5_2" not in found["partition-mismatch"]

@@ -48,3 +48,8 @@ def test_a_hostile_name_stays_one_label(locus):
     change |= device(B.nic, "infiniband", name, node_guid="0c42:a103:0017:0001")
     places = samples(metrics(locus, change), "locus_check_finding")
     assert name in {each.labels["device"] for each in places}
+
+
+def test_a_name_that_ends_in_prom_gets_metrics(locus):
+    locus.run("check", "--from", "example:dgx-h100", "-o", "m.prom")
+    assert "# TYPE locus_check_findings gauge" in (locus.folder / "m.prom").read_text()

@@ -61,6 +61,8 @@ NO_ADDRESS = "interface-without-address"
         (DOCKER, {SOCKETS: "^eth"}, "interface-virtual", "leaves docker0, lo"),
         (BARE, {SOCKETS: "=eth1"}, NO_ADDRESS, "names eth1, without an IP address"),
         (BARE, {"UCX_NET_DEVICES": "eth0,eth1"}, NO_ADDRESS, "names eth1,"),
+        (BARE, {"GLOO_SOCKET_IFNAME": "eth0,eth1"}, NO_ADDRESS, "names eth1,"),
+        (LIKE, {"GLOO_SOCKET_IFNAME": "eth0,eth9"}, "transport-nic-absent", "'eth9' is not on"),
         (BONDED, {"FI_TCP_IFACE": "eth1"}, NO_ADDRESS, "names eth1,"),
     ],
 )
@@ -106,6 +108,21 @@ def test_a_librarys_file_counts_until_a_variable_replaces_it(locus, path, line, 
     env = {"HOME": str(locus.folder / "home")}
     assert f"in {file} names eth1" in check_node(locus, BARE, env=env).findings[NO_ADDRESS]
     assert NO_ADDRESS not in check_node(locus, BARE, env=env | {variable: "eth0"}).findings
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "rule"),
+    [
+        (INDEX, "three", "gid-index-empty"),
+        ("OMPI_MCA_btl_tcp_if_include", "10.99.0.0/16", NO_ADDRESS),
+        ("OMPI_MCA_oob_tcp_if_include", "eth9,10.99.0.0/16", NO_ADDRESS),
+        ("OMP_NUM_THREADS", "four", "too-many-threads"),
+    ],
+)
+def test_a_value_that_cannot_be_judged_is_not_checked(locus, variable, value, rule):
+    report = check_node(locus, LIKE, env={variable: value})
+    assert report.findings == {}
+    assert f"{variable}='{value}'" in report.not_checked[rule]
 
 
 def test_a_description_has_no_gid_table(locus):

@@ -51,7 +51,7 @@ def test_well_placed_processes_have_no_findings(locus, start):
 def test_processes_on_one_cpu_share_a_core(locus, start):
     first, second = start(0), start(0)
     evidence = check(locus, "--pid", f"{first},{second}").findings["cores-shared"]
-    assert evidence.endswith(f"may run on the same cores: CPUs {CPUS[0]}")
+    assert evidence.endswith(f"may run on the same cores: CPU {CPUS[0]}")
 
 
 def test_smt_siblings_share_a_core(locus, start):
@@ -68,7 +68,7 @@ def test_one_mask_for_both_gives_a_shared_and_a_far_gpu(locus, start):
     findings = audit(locus, near, far).findings
     assert findings.keys() == {"gpu-shared", "gpu-far"}
     assert f"PID {near} (its mask shows no other)" in findings["gpu-shared"]
-    assert findings["gpu-far"].startswith(f"PID {far} runs on CPUs {CPUS[1]}")
+    assert findings["gpu-far"].startswith(f"PID {far} runs on CPU {CPUS[1]}")
 
 
 def test_more_processes_than_gpus_may_share_them_evenly(locus, start):

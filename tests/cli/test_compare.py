@@ -265,3 +265,55 @@ def test_only_a_terminal_gets_the_progress_bar(locus):
 def test_a_slip_is_refused_before_any_run(locus, flags, message):
     assert message in locus.refusal(2, "compare", *flags, "--", "touch", "ran")
     assert not (locus.folder / "ran").exists()
+
+
+AFTER, BEFORE = "rate: ([0-9.]+)", "([0-9.]+) items"
+
+
+def printing(locus, pattern, unbound, defaults):
+    script = by_variant(f'echo "{unbound}"', f'echo "{defaults}"')
+    return compare(locus, placed(locus, script), "--metric", pattern, "--better=higher", runs=1)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "figure"),
+    [
+        (AFTER, "rate: 1.2e+03", 1200),
+        (AFTER, "rate: 1.2D+03", 1200),
+        (AFTER, "rate: 1,200.5, loss 3", 1200.5),
+        (AFTER, "rate: 1'200'000 GB/s", 1_200_000),
+        (AFTER, "rate: 1.5.", 1.5),
+        (BEFORE, "5e-3 items", 0.005),
+        (BEFORE, "1,200.0 items", 1200),
+        (r".*([0-9.]+)", "rate.....12.5", 12.5),
+        (r"rate: (\d+)", "rate: 1.9ms", 1.9),
+        (r"^8,([0-9.]+),", "8,200,300", 200),
+    ],
+)
+def test_the_metric_is_the_whole_number(locus, pattern, text, figure):
+    variants = printing(locus, pattern, text, text)["variants"]
+    assert [variant["figures"] for variant in variants] == [[figure], [figure]]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "cause"),
+    [
+        (AFTER, "rate: 1,5", "'1,5', which can be read in several ways"),
+        (AFTER, "rate: 1.200,5", "several ways"),
+        (AFTER, "rate: 1:30", "several ways"),
+        (AFTER, "rate: 1.2k", "'1.2k', but an earlier run printed '900'"),
+        (BEFORE, "-3 items", "'-3' as its metric, which is no number above 0"),
+        ("rate: (.*)", "rate: nan", "'nan' as its metric"),
+        (AFTER, "nothing", "no line"),
+    ],
+)
+def test_a_metric_that_cannot_be_read_gives_no_advice(locus, pattern, text, cause):
+    result = printing(locus, pattern, "900 items; rate: 900", text)
+    assert cause in result["variants"][1]["failure"]
+    assert (result["winner"], result["config"]) == (None, "")
+
+
+def test_a_plot_is_refused_a_name_of_another_format(locus):
+    done = locus.run("compare", "--plot", "p.PNG", "--", "touch", "ran")
+    assert (done.returncode, (locus.folder / "ran").exists()) == (2, False)
+    assert "--plot writes SVG, not .png" in done.stderr

@@ -350,3 +350,38 @@ def test_a_report_may_lie_among_the_snapshots_but_replaces_none(locus):
 )
 def test_bad_usage_is_refused(locus, flags, message):
     assert message in locus.refusal(2, "check", *flags)
+
+
+def governors(**by_cpu):
+    files = {}
+    for cpu in range(8):
+        name = by_cpu.get(f"cpu{cpu}", "performance")
+        files |= folder(f"{CPU}/cpu{cpu}/cpufreq", scaling_governor=name)
+    return files
+
+
+def test_a_governor_may_differ_on_one_cpu(locus):
+    write_fleet(locus, [governors(), governors(), governors(cpu5="schedutil")])
+    found = odd(survey(locus))
+    assert found.keys() == {"n2"}
+    assert "(CPUs 0-4,6-7) and schedutil (CPU 5), but performance on 2" in found["n2"][0]
+
+
+def on_subnet(prefix, guid="0001"):
+    files = {}
+    for slot in (A, B):
+        gids = f"{slot.nic}/infiniband/mlx5_{slot.node}/ports/1/gids"
+        files |= folder(gids, **{"0": f"{prefix}:0000:0000:0000:0c42:a103:001{slot.node}:{guid}"})
+    return files
+
+
+@pytest.mark.parametrize(("usual", "anonymized"), [("fe80", {"n2"}), ("fec0", set())])
+def test_a_node_on_another_subnet_is_odd_as_far_as_anonymizing_tells(locus, usual, anonymized):
+    write_fleet(locus, [on_subnet(usual), on_subnet(usual, "0002"), on_subnet("fec1")])
+    found = odd(survey(locus))
+    assert {host: len(lines) for host, lines in found.items()} == {"n2": 1}
+    assert f"subnet prefix is fec1:0000:0000:0000, but {usual}:" in found["n2"][0]
+    take_snapshots(locus, "--anonymize")
+    document = survey(locus)
+    assert odd(document).keys() == anonymized
+    assert "anonymizing has replaced the subnet prefixes" in reasons(document)

@@ -224,3 +224,30 @@ def test_check_finds_two_ranks_on_one_cpu(locus, second, found):
     for _ in range(2):
         done = locus.run(*command, locus.binary, "check", executable=shutil.which("sh"))
         assert done.stdout.count("cores-shared") == found
+
+
+def test_a_probe_counts_the_threads_that_its_variables_ask_for(locus):
+    done = locus.run("report", "--", "env", "OMP_NUM_THREADS=9999")
+    assert "OMP_NUM_THREADS asks for 9999 threads, but the rank" in done.stdout
+    assert (done.returncode, done.stdout.endswith(" Also found: too-many-threads.\n")) == (1, True)
+
+
+def test_each_rank_may_have_a_file_of_its_own(locus):
+    for name, text in {"out.0": line(0, 2), "out.1": line(1, 2, cpus="0"), "out.2": ""}.items():
+        (locus.folder / name).write_text(text)
+    report = judged(locus, "--input", "out.0", "out.1", "out.2")
+    assert verdicts(report) == ["cores-shared"] * 2
+    assert report["findings"][0]["evidence"] == "another rank may run on CPU 0 too"
+
+
+def test_redirected_output_is_named_as_the_cause(locus):
+    done = locus.run("report", "--", "true", "-o", "out.%t")
+    assert (done.returncode, "'-o' has redirected" in done.stderr) == (2, True)
+    assert "--input FILE..." in done.stderr
+
+
+@pytest.mark.parametrize("command", ["report --ignore", "check --ignore", "explain"])
+def test_a_mistyped_id_is_answered_with_the_nearest(locus, command):
+    done = locus.run(*command.split(), "core-shared")
+    assert (done.returncode, "gpu-far" in done.stderr) == (2, False)
+    assert "the nearest is 'cores-shared', and `locus explain`" in done.stderr

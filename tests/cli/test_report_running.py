@@ -118,3 +118,16 @@ def test_what_is_no_job_is_named(locus, start):
     assert "squeue" in locus.refusal(2, "report", "--job", 2**32 - 1)
     assert "no Slurm job id" in locus.refusal(2, "report", "--job", "train")
     assert "exclude each other" in locus.refusal(2, "check", "--job", 1, "--pid", 1)
+
+
+def test_a_launcher_given_as_a_rank_gets_a_hint(locus, start):
+    launcher, programs = start(f"{hydra(0)} {PROGRAM} & {hydra(1)} {PROGRAM} & wait", 2)
+    assert f"give --launcher-pid {launcher}" in locus.run("report", "--pid", launcher).stderr
+    assert locus.run("report", "--pid", *programs).stderr == ""
+
+
+def test_a_flux_job_is_pointed_to_its_shell(locus, start):
+    client, _ = start(f"{PROGRAM}; true", 1)
+    for flags in (("--job", "f2Lx9Qm"), ("--job", 2**40), ("--launcher-pid", client)):
+        done = locus.run("report", *flags)
+        assert (done.returncode, "flux-shell" in done.stderr) == (2, True)

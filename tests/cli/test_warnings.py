@@ -53,14 +53,12 @@ def test_a_saved_topology_warns_under_the_same_id(locus):
     assert said == "locus: warning: one [gpu-lost]\nlocus: warning: two [stored]\n"
 
 
-def test_each_id_that_ignore_takes_is_explained(locus):
+def test_ignore_takes_each_id_that_is_explained(locus):
     explained = locus.json("explain")
     ids = {entry["id"] for entries in explained.values() for entry in entries}
-    taken = set()
-    for command in ("check", "report"):
-        refusal = locus.refusal(2, command, "--ignore", "typo")
-        taken |= set(re.findall(r"[a-z]+(?:-[a-z]+)+", refusal.partition("typo")[2]))
-    assert taken == {each for each in ids if "-" in each}
+    of_jobs = {"ranks-missing", "memory-far"}
+    assert locus.run("check", "--from", "example:dgx-h100", "--ignore", *ids - of_jobs).stdout
+    assert locus.run("report", "--probe", "--ignore", *of_jobs).stdout
 
 
 def test_an_id_is_explained_as_a_warning_shows_it(locus):

@@ -100,10 +100,13 @@ void Fleet::add(const std::string& source, Node node) {
   for (const Warning& warning : node.topology.facts().warnings) {
     if (warning.id == "source-incomplete") report.skip(unlike_peers, warning);
   }
+  const Profile& profile = *profiles_.insert(profile_of(node)).first;
+  if (hides_subnet_prefix(profile))
+    report.skip(unlike_peers, "anonymizing has replaced the subnet prefixes, so they may differ");
   for (const Remark& gap : report.not_checked)
     not_checked_[{gap.rule, gap.text}].insert(members_.size());
 
-  Member member{source, node.topology.hostname(), &*profiles_.insert(profile_of(node)).first};
+  Member member{source, node.topology.hostname(), &profile};
   if (member.host == anonymous_host || is_same_host(member.host, "localhost")) member.host.clear();
   std::set<std::pair<const Rule*, std::string>> seen;
   for (Remark& finding : report.findings) {

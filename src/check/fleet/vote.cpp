@@ -23,6 +23,7 @@ constexpr auto consequences = std::to_array<std::pair<std::string_view, std::str
      {trait::pcie_bandwidth, trait::pcie_width},
      {trait::pcie_bandwidth, trait::pcie_speed},
      {trait::rate, trait::ports_up},
+     {trait::subnet_choice, trait::subnet_prefix},
      {trait::cpus, trait::cores},
      {trait::numa_node, trait::numa_nodes},
      {memory_size, trait::numa_nodes}});

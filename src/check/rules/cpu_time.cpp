@@ -55,26 +55,6 @@ void check_throttling(const std::vector<CpuLimit>& limits, Report& report) {
   }
 }
 
-/// Of a list, the first number is that of the outermost threads.
-void check_thread_variables(const Node& node, const Environment& environment, Report& report) {
-  const CpuSet& cpus = node.topology.allowed_cpus();
-  const std::optional<double> quota = node.topology.usable().cpu_quota;
-  for (const char* name : thread_count_variables) {
-    const auto threads = parse_number(trim(split(environment.get(name).value_or(""), ',').front()));
-    if (!threads) continue;
-    const std::string start =
-        fmt::format("{} asks for {} threads, but this process", name, *threads);
-    if (*threads > cpus.size() && lists_all_cpus(node)) {
-      report.find(too_many_threads, fmt::format("{} may use {}: {}", start,
-                                                count_of(cpus.size(), "CPU"), cpus.to_list()));
-    } else if (quota && exceeds_quota(*threads, *quota)) {
-      report.find(too_many_threads, fmt::format("{} has {}", start, describe_quota(*quota)));
-    } else if (*threads > cpus.size()) {
-      report.skip(too_many_threads, "the source may lack some of the node's CPUs");
-    }
-  }
-}
-
 /// Threads can crowd on a part of the process's CPUs too, so each mask is tried.
 void check_runnable_threads(const RunningProcess& process, Report& report) {
   std::map<CpuSet, std::size_t> runnable;
@@ -101,10 +81,37 @@ void check_cpu_time(const Subject& subject, Report& report) {
   check_cpu_time_of(subject.processes, report);
   if (!subject.processes.empty()) return;
   check_throttling(subject.node.cpu_limits, report);
-  check_thread_variables(subject.node, subject.environment, report);
+  const Topology& topology = subject.node.topology;
+  check_thread_variables({topology.allowed_cpus(), lists_all_cpus(subject.node),
+                          topology.usable().cpu_quota, "this process"},
+                         subject.environment, report);
 }
 
 }  // namespace
+
+void check_thread_variables(const CpuBudget& budget, const Environment& environment,
+                            Report& report) {
+  const auto& [cpus, is_complete, quota, owner] = budget;
+  for (const char* name : thread_count_variables) {
+    // Of a list, the first number is that of the outermost threads.
+    const std::string_view value = trim(split(environment.get(name).value_or(""), ',').front());
+    if (value.empty() || value == "auto") continue;
+    const auto threads = parse_number(value);
+    if (!threads) {
+      report.skip(too_many_threads, fmt::format("{}={} is no number", name, quote(value)));
+      continue;
+    }
+    const std::string start = fmt::format("{} asks for {} threads, but {}", name, *threads, owner);
+    if (*threads > cpus.size() && is_complete) {
+      report.find(too_many_threads, fmt::format("{} may use {}: {}", start,
+                                                count_of(cpus.size(), "CPU"), cpus.to_list()));
+    } else if (quota && exceeds_quota(*threads, *quota)) {
+      report.find(too_many_threads, fmt::format("{} has {}", start, describe_quota(*quota)));
+    } else if (*threads > cpus.size()) {
+      report.skip(too_many_threads, "the source may lack some of the node's CPUs");
+    }
+  }
+}
 
 void check_cpu_time_of(const std::vector<RunningProcess>& processes, Report& report) {
   struct Group {

@@ -44,6 +44,8 @@ class Comparison {
                const Traits& good, std::string_view together = {}) {
     Traits either = ours;
     either.insert(good.begin(), good.end());
+    if (ours.contains(trait::subnet_prefix) && good.contains(trait::subnet_prefix))
+      either.erase(trait::subnet_choice);
     for (const auto& [name, value] : either) {
       const std::string_view expected = value_of(good, name);
       if (!ours.contains(name) || !good.contains(name)) {

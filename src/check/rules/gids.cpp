@@ -121,9 +121,16 @@ void check_gid_index(const Subject& subject, const GidVariable& variable, unsign
 void check_gids(const Subject& subject, Report& report) {
   if (!subject.processes.empty()) return;
   for (const GidVariable& variable : gid_variables) {
-    // `auto` and -1 leave the choice to the library.
-    const auto index = parse_number(trim(subject.environment.get(variable.name).value_or("")));
-    if (index) check_gid_index(subject, variable, *index, report);
+    const std::string_view value = trim(subject.environment.get(variable.name).value_or(""));
+    // These leave the choice to the library.
+    if (value.empty() || value == "-1" || equal_ignoring_case(value, "auto")) continue;
+    if (const auto index = parse_number(value)) {
+      check_gid_index(subject, variable, *index, report);
+    } else {
+      report.skip(gid_index_empty,
+                  describe_setting(subject, variable.name) +
+                      " is no decimal index, so locus cannot tell which slot the library takes");
+    }
   }
 }
 

@@ -14,12 +14,13 @@ constexpr Rule interface_virtual{
     "interface-virtual", Severity::warning,
     "A list of interfaces leaves only the loopback, or bridges and tunnels with no NIC beneath, "
     "although the node has a NIC.",
-    "Ranks on other nodes cannot reach it, so a job on several nodes hangs or fails as it starts.",
+    "That does no harm to a job on one node. Ranks on other nodes cannot reach it, so a job on "
+    "several nodes may hang as it starts.",
     "Name an interface that the nodes share, as the evidence does, or unset the variable."};
 constexpr Rule interface_without_address{
     "interface-without-address", Severity::error,
-    "A list of interfaces leaves only those without an IP address, or UCX_NET_DEVICES names such "
-    "an interface.",
+    "A list of interfaces leaves only those without an IP address, or UCX_NET_DEVICES or "
+    "GLOO_SOCKET_IFNAME names such an interface.",
     "The library cannot open a socket there, and fails or falls back to another network.",
     "Give the interface an IP address, name one that `ip -br address` shows with one, or unset the "
     "variable."};
@@ -71,9 +72,13 @@ DeviceNames chosen_among(const std::set<std::string>& names, const NicSetting& s
 
 void check_interface_setting(const InterfaceSorts& sorts, const NicSetting& setting,
                              Report& report) {
-  // A list of interfaces offers alternatives, whereas UCX is to use each of its devices.
-  const bool alternatives = setting.naming == Naming::interface;
-  if (alternatives ? !chosen_among(sorts.reachable, setting).empty() : setting.excludes) return;
+  if (setting.offers_choice ? !chosen_among(sorts.reachable, setting).empty() : setting.excludes)
+    return;
+  if (setting.offers_choice && setting.has_address_range) {
+    report.skip(interface_without_address,
+                setting.text + " gives an address range, and locus does not read addresses");
+    return;
+  }
   const auto find = [&](const Rule& rule, const DeviceNames& names, std::string_view fault) {
     if (names.empty()) return;
     report.find(rule,
@@ -84,7 +89,7 @@ void check_interface_setting(const InterfaceSorts& sorts, const NicSetting& sett
   };
   find(interface_without_address, chosen_among(sorts.unaddressed, setting),
        "without an IP address");
-  if (alternatives && !sorts.example.empty())
+  if (setting.naming == Naming::interface && !sorts.example.empty())
     find(interface_virtual, chosen_among(sorts.internal, setting), "with no NIC beneath");
 }
 
@@ -94,7 +99,8 @@ void check_interfaces(const Subject& subject, Report& report) {
   for (const NicVariable& variable : nic_variables) {
     if (variable.naming != Naming::interface && variable.naming != Naming::either) continue;
     const NicSetting setting = read_nic_setting(subject, variable);
-    if (!setting.patterns.empty()) check_interface_setting(sorts, setting, report);
+    if (!setting.patterns.empty() || setting.has_address_range)
+      check_interface_setting(sorts, setting, report);
   }
 }
 

@@ -50,8 +50,8 @@ void check_cpuset(const Topology& topology, const GpuList& gpus, Report& report)
   }
   if (!without_cpus.empty()) {
     report.find(cpuset_misses_gpu,
-                fmt::format("this process may use CPUs {}, but those near its {} are {}",
-                            topology.allowed_cpus().to_list(), label_of(without_cpus),
+                fmt::format("this process may use {}, but the CPUs near its {} are {}",
+                            label_of(topology.allowed_cpus()), label_of(without_cpus),
                             wanted_cpus.to_list()),
                 names_of(without_cpus));
   }

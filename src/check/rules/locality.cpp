@@ -36,8 +36,8 @@ void check_node_memory(const Topology& topology, Report& report) {
     if (!has_sizes || !node.memory_bytes) {
       report.skip(numa_node_without_memory, "the source lacks the nodes' memory sizes");
     } else if (*node.memory_bytes == 0) {
-      report.find(numa_node_without_memory, fmt::format("NUMA node {} has CPUs {} and no memory",
-                                                        node.id.value, node.cpus.to_list()));
+      report.find(numa_node_without_memory, fmt::format("NUMA node {} has {} and no memory",
+                                                        node.id.value, label_of(node.cpus)));
     }
   }
 }

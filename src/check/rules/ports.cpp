@@ -25,10 +25,10 @@ constexpr Rule subnet_mismatch{
     "subnet-mismatch", Severity::warning,
     "InfiniBand ports have different subnet prefixes, or subnet managers at different LIDs. A card "
     "that no GPU needs is no finding, nor is RoCE, whose subnets are routed.",
-    "Two ranks whose ports are on different subnets cannot connect, and the job hangs or fails.",
+    "Ports on different subnets cannot reach each other. That does no harm if the rails are "
+    "isolated by design and each rank keeps to its rail; otherwise a job may hang.",
     "Check the cabling and the subnet managers with `ibstat`. If each rail is meant to be a "
-    "network of "
-    "its own, give `--isolated-rails` with `--transports`, and ignore this finding."};
+    "network of its own, give `--isolated-rails` with `--transports`, and ignore this finding."};
 constexpr Rule partition_mismatch{
     "partition-mismatch", Severity::error,
     "InfiniBand ports of one subnet differ in their first partition key.",
@@ -92,47 +92,61 @@ void check_port_rate(const Node& node, const Nic& nic, const NicList& rails, Rep
   }
 }
 
-/// Finds ports for which `tell` differs, and returns whether there are any. It names as devices
-/// those outside the largest group.
-template <class Tell>
-bool find_split(const Node& node, const NicList& rails, const Rule& rule, Report& report,
-                Tell tell) {
-  std::map<std::string, DeviceNames> groups;
-  for (const Nic* nic : rails) {
-    for (const NicPort& port : active_ports(*nic)) {
-      const std::string value = tell(port_health(node, *nic, port));
-      if (!value.empty()) groups[value].push_back(nic->name);
-    }
-  }
-  if (groups.size() < 2) return false;
+struct RailPort {
+  std::string nic;
+  const RdmaPortHealth* health;
+};
+using PortGroups = std::vector<std::vector<RailPort>>;
+
+/// The finding's devices are those outside the largest group.
+void report_split(const std::map<std::string, std::vector<RailPort>>& groups, const Rule& rule,
+                  Report& report) {
   const auto size = [](const auto& group) { return group.second.size(); };
   const std::size_t most = size(*std::ranges::max_element(groups, {}, size));
   const bool tied = std::ranges::count(groups, most, size) > 1;
+  std::vector<std::string> parts;
   DeviceNames odd;
-  for (const auto& [value, names] : groups) {
+  for (const auto& [value, ports] : groups) {
+    DeviceNames names;
+    std::ranges::transform(ports, std::back_inserter(names), &RailPort::nic);
+    parts.push_back(fmt::format("{} on {}", value, some_of(names)));
     if (tied || names.size() < most) odd.insert(odd.end(), names.begin(), names.end());
   }
-  report.find(rule,
-              join(groups, "; ",
-                   [](const auto& group) {
-                     return fmt::format("{} on {}", group.first, some_of(group.second));
-                   }),
-              odd);
-  return true;
+  report.find(rule, join(parts, "; "), odd);
+}
+
+/// Reports each group in whose ports `tell` differs, and returns the groups so divided.
+template <class Tell>
+PortGroups divide_ports(const PortGroups& groups, const Rule& rule, Report& report, Tell tell) {
+  PortGroups divided;
+  for (const std::vector<RailPort>& ports : groups) {
+    std::map<std::string, std::vector<RailPort>> parts;
+    for (const RailPort& port : ports) parts[tell(*port.health)].push_back(port);
+    parts.erase("");
+    if (parts.size() < 2) {
+      divided.push_back(ports);
+      continue;
+    }
+    report_split(parts, rule, report);
+    for (const auto& part : parts) divided.push_back(part.second);
+  }
+  return divided;
 }
 
 /// Subnets often keep the default prefix, and then only their managers tell them apart.
 void check_subnets(const Node& node, const NicList& rails, Report& report) {
-  const auto prefix = [](const RdmaPortHealth& port) {
+  PortGroups subnets(1);
+  for (const Nic* nic : rails) {
+    for (const NicPort& port : active_ports(*nic))
+      subnets.front().push_back({nic->name, &port_health(node, *nic, port)});
+  }
+  subnets = divide_ports(subnets, subnet_mismatch, report, [](const RdmaPortHealth& port) {
     return port.subnet_prefix.empty() ? "" : "subnet prefix " + port.subnet_prefix;
-  };
-  const auto manager = [](const RdmaPortHealth& port) {
+  });
+  subnets = divide_ports(subnets, subnet_mismatch, report, [](const RdmaPortHealth& port) {
     return port.manager_lid ? fmt::format("a subnet manager at LID {}", *port.manager_lid) : "";
-  };
-  if (find_split(node, rails, subnet_mismatch, report, prefix) ||
-      find_split(node, rails, subnet_mismatch, report, manager))
-    return;
-  find_split(node, rails, partition_mismatch, report, [](const RdmaPortHealth& port) {
+  });
+  divide_ports(subnets, partition_mismatch, report, [](const RdmaPortHealth& port) {
     return port.partition ? fmt::format("partition key {:#06x}", *port.partition) : "";
   });
 }

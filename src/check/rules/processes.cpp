@@ -41,8 +41,8 @@ void check_shared_cores(const Topology& topology, const std::vector<RunningProce
   for (const auto& [pids, cpus] : shared) {
     report.find(
         cores_shared,
-        fmt::format("{} may run on the same cores: CPUs {}{}", name_all("PID", pids),
-                    cpus.to_list(), cpus.intersects(same_threads) ? "" : ", as SMT siblings"));
+        fmt::format("{} may run on the same cores: {}{}", name_all("PID", pids), label_of(cpus),
+                    cpus.intersects(same_threads) ? "" : ", as SMT siblings"));
   }
 }
 
@@ -95,11 +95,10 @@ void check_gpu_distance(const Topology& topology, const RunningProcess& process,
     if (near.empty()) {
       report.skip(gpu_far, fmt::format("the locality of {} is unknown", label_of(*gpu)));
     } else if (!near.intersects(cpus)) {
-      report.find(
-          gpu_far,
-          fmt::format("PID {} runs on CPUs {}, but those near its {} are {}; {}", process.pid,
-                      cpus.to_list(), label_of(*gpu), near.to_list(), use.evidence),
-          {name_of(*gpu)});
+      report.find(gpu_far,
+                  fmt::format("PID {} runs on {}, but the CPUs near its {} are {}; {}", process.pid,
+                              label_of(cpus), label_of(*gpu), near.to_list(), use.evidence),
+                  {name_of(*gpu)});
     }
   }
 }
@@ -155,8 +154,8 @@ void check_other_ranks(const Subject& subject, Report& report) {
   }
   if (theirs.empty()) return;
   report.find(cores_shared,
-              fmt::format("this rank has CPUs {}, and {} may run on the same cores: CPUs {}{}",
-                          own.to_list(), name_all("local rank", ranks), theirs.to_list(),
+              fmt::format("this rank has {}, and {} may run on the same cores: {}{}", label_of(own),
+                          name_all("local rank", ranks), label_of(theirs),
                           theirs.intersects(own) ? "" : ", as SMT siblings"));
 }
 
@@ -182,8 +181,8 @@ CpuSet cpus_of_process(const Topology& topology, const RunningProcess& process) 
   }
   if (cpus.intersects(topology.cpus())) return cpus & topology.cpus();
   throw BadInput{
-      fmt::format("PID {} runs on CPUs {}, which the source lacks; it must describe this machine",
-                  process.pid, cpus.to_list())};
+      fmt::format("PID {} runs on {}, which the source lacks; it must describe this machine",
+                  process.pid, label_of(cpus))};
 }
 
 CpuSet whole_cores_of(const Topology& topology, const CpuSet& cpus) {

@@ -95,9 +95,8 @@ std::optional<NicList> check_nic_names(const Node& node, const NicSetting& setti
       faulty.push_back(printable(pattern.name));
     }
   }
-  // A list of interfaces offers alternatives.
-  const bool enough =
-      setting.naming == Naming::interface && faults.size() < setting.patterns.size();
+  const bool enough = setting.offers_choice &&
+                      (setting.has_address_range || faults.size() < setting.patterns.size());
   if (!faults.empty() && !enough) {
     report.find(transport_nic_absent, fmt::format("{}: {}", setting.text, some_of(faults)), faulty);
   }
@@ -142,7 +141,7 @@ void check_nic_distance(const Topology& topology, const GpuList& gpus, const Nic
   if (gpus.empty() ? !is_far(cpus, from_cpus) : far.empty()) return;
   report.find(transport_nic_far,
               fmt::format("{} leaves out the NICs nearest to {}; {}", setting.text,
-                          gpus.empty() ? "CPUs " + cpus.to_list() : label_of(far), example),
+                          gpus.empty() ? label_of(cpus) : label_of(far), example),
               names_of(far));
 }
 
