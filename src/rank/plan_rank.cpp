@@ -83,7 +83,7 @@ std::optional<PlanExcerpt> saved_rows(const RankRequest& request, const Launched
   if (!request.task_plan) {
     if (!request.plan_file) return std::nullopt;
     return load_plan_rows(*request.plan_file,
-                          rows_near(rank, node.machine(), request.source.environment));
+                          rows_near(rank, node.described(), request.source.environment));
   }
   PlanExcerpt saved{*request.task_plan, request.task_plan->ranks.size()};
   // Flux has put the rank where the plan says, and may know that host by a name of its own.
