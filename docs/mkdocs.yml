@@ -3,11 +3,10 @@ site_name: locus
 docs_dir: pages
 use_directory_urls: false
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight]
-  palette:
-    primary: blue grey
+  name: readthedocs
+  highlightjs: false # it would be fetched from another site
+  navigation_depth: 3
+extra_css: [docs/site.css]
 plugins:
   - search:
       separator: '[\s,:!=\[\]()"`/]+' # keeps ids and flags whole
@@ -17,14 +16,13 @@ validation:
   anchors: warn
 markdown_extensions:
   - tables
-  - pymdownx.highlight
-  - pymdownx.superfences
+  - fenced_code
   - toc:
       permalink: true
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}} # as code hosts do
 nav:
   - Start:
-      - README.md
+      - Overview: README.md
       - docs/first-steps.md
       - docs/install.md
       - docs/how-it-works.md

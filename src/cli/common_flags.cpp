@@ -19,7 +19,8 @@ void add_source_flags(Arguments& arguments, const Environment& environment, Sour
   arguments.text(
       "--from", "SOURCE", source.from,
       "In place of this machine: a folder, tarball or snapshot that holds\nsys/; locus or RAPIDS "
-      "JSON; hwloc or NCCL XML; the text of\n`nvidia-smi topo -m`; - for stdin; or\nexample:" +
+      "JSON; hwloc or NCCL XML; the text of\n`nvidia-smi topo -m` or `rocm-smi --showtopo`; - for "
+      "stdin; or\nexample:" +
           join(example_names(), "|"));
   arguments.text("--override", "FILE", source.override_file,
                  "A site's corrections, as partial JSON; or a cloud vendor's NCCL\ntopology file");
