@@ -73,6 +73,25 @@ def without(*parts: str) -> dict:
     return {path: None for path in healthy() if any(part in path for part in parts)}
 
 
+def memory(node, kib):
+    return folder(f"sys/devices/system/node/node{node}", meminfo=f"Node {node} MemTotal: {kib} kB")
+
+
+def allowed(cpus, nodes="0-1"):
+    return folder("proc/self", status=f"Cpus_allowed_list:\t{cpus}\nMems_allowed_list:\t{nodes}")
+
+
+def amd_gpu(slot, busy=0):
+    files = without(f"nvidia/gpus/0000:{slot.bus}") | folder(slot.gpu, gpu_busy_percent=busy)
+    return files | pcie_function(slot.gpu, 0x0380, AMD, slot.node)
+
+
+SECOND_CARD = f"{A.host}/0000:10:02.0"
+FLAT_AMD = amd_gpu(A) | amd_gpu(B)
+# What nvidia-smi prints in a job that holds half of the healthy node.
+ONE_JOB = "GPU0 mlx5_0 CPU Affinity NUMA Affinity\nGPU0 X PXB 0-1 0\nmlx5_0 PXB X\n"
+
+
 def changed(change: dict) -> dict:
     return {path: text for path, text in (healthy() | change).items() if text is not None}
 

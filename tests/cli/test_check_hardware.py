@@ -2,7 +2,19 @@
 
 import pytest
 from captures import folder, switch_config
-from checkups import NVIDIA, A, B, Slot, adapter, check, check_node, iommu, pcie_function, without
+from checkups import (
+    NVIDIA,
+    SECOND_CARD,
+    A,
+    B,
+    Slot,
+    adapter,
+    check,
+    check_node,
+    iommu,
+    pcie_function,
+    without,
+)
 from machines.files import relative
 
 NO_NICS = without("0000:14:00.0", "0000:24:00.0", "infiniband")
@@ -12,7 +24,6 @@ PEER |= folder(
     information="Model: A100\nGPU UUID: GPU-9\nDevice Minor: 2",
 )
 ACS_ON = {f"{A.gpu_port}/config": switch_config()}
-SPARE = f"{A.host}/0000:10:02.0"
 LAPTOP = NO_NICS | without("topology/") | folder("sys/class/dmi/id", chassis_type=10)
 ALL_CPUS = range(8)
 NO_DRIVER = without("nvidia/gpus/0000:23")
@@ -114,8 +125,8 @@ HARMLESS = {
     "laptop": LAPTOP | governor("powersave"),
     "a limited member": subnets(key="0x7fff"),
     "storage subnet": subnets()
-    | adapter(SPARE, "mlx5_2", 0, rate="100 Gb/sec (4X EDR)")
-    | subnet(f"{SPARE}/infiniband/mlx5_2/ports/1", manager="0x9"),
+    | adapter(SECOND_CARD, "mlx5_2", 0, rate="100 Gb/sec (4X EDR)")
+    | subnet(f"{SECOND_CARD}/infiniband/mlx5_2/ports/1", manager="0x9"),
     "passed to a guest": NO_DRIVER | driver(B.gpu, "vfio-pci"),
     "a display": NO_DRIVER | driver(B.gpu, "nouveau") | folder(B.gpu, **{"class": "0x030000"}),
 }
