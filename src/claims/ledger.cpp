@@ -16,6 +16,13 @@
 #include "markup/json_reader.hpp"
 #include "markup/json_writer.hpp"
 
+// Linux 3.15 has these locks, but the headers of glibc 2.17 lack their numbers.
+#ifndef F_OFD_GETLK
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#define F_OFD_SETLKW 38
+#endif
+
 namespace locus {
 namespace {
 

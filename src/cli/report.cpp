@@ -1,6 +1,4 @@
 // `locus report`: one table of where a job's ranks really are.
-#include <sys/mman.h>
-
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -14,6 +12,7 @@
 #include "discover/open_source.hpp"
 #include "markup/source_text.hpp"
 #include "os/input.hpp"
+#include "os/memory_file.hpp"
 #include "supervise/lone_command.hpp"
 
 namespace locus::cli {
@@ -117,7 +116,7 @@ std::optional<std::string> redirecting_flag(const std::vector<std::string>& laun
 /// All else that the job prints goes to stderr.
 RankLines launch_probes(const ReportOptions& options, const Environment& environment,
                         const WarningFilter& warnings, int& status) {
-  const Descriptor output{checked(memfd_create("report", MFD_CLOEXEC), "keep the job's output")};
+  const Descriptor output{checked(create_memory_file("report"), "keep the job's output")};
   // The ranks of `locus run` and torchrun write to it all at once.
   checked(fcntl(output.number(), F_SETFL, O_APPEND), "keep the job's output");
   status = run_lone_command({.command = with_probe(options),

@@ -1,6 +1,5 @@
 // The files of a job: plans, resource sets, tasks, site maps, tuning tables and journals.
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
@@ -14,6 +13,7 @@
 #include "locus/cluster/tuning.hpp"
 #include "locus/formats/plan_json.hpp"
 #include "markup/json_reader.hpp"
+#include "os/memory_file.hpp"
 #include "rank/own_row.hpp"
 #include "render/views.hpp"
 #include "targets.hpp"
@@ -28,7 +28,7 @@ namespace {
 /// For the readers that take a path.
 class MemoryFile {
  public:
-  explicit MemoryFile(std::string_view content) : file_{memfd_create("input", MFD_CLOEXEC)} {
+  explicit MemoryFile(std::string_view content) : file_{create_memory_file("input")} {
     require(write(file_.number(), content.data(), content.size()) == std::ssize(content),
             "the input can be written to memory");
   }
