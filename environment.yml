@@ -1,4 +1,4 @@
-# What building locus needs, for users without root. scripts/quickstart uses it.
+# What building locus needs, for users without root. The scripts add packages to the last list.
 name: locus
 channels:
   - conda-forge
@@ -16,3 +16,6 @@ dependencies:
   - tomlplusplus
   - libarchive
   - zlib
+  - bzip2
+  - liblzma-static
+  - zstd-static

@@ -5,12 +5,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 library_packages=(libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev libtomlplusplus-dev
     libyaml-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev)
-# shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build libslurm-dev "${library_packages[@]}")
 test_library_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
-# shellcheck disable=SC2034
 test_packages=("${test_library_packages[@]}" python3-pytest python3-pytest-xdist zstd xz-utils
     hwloc-nox libhwloc-dev python3-prometheus-client)
+conda_test_packages=(gtest gmock rapidcheck pytest pytest-xdist zstd xz libhwloc prometheus_client)
 bench_packages=(libbenchmark-dev libhwloc-dev hwloc-nox hyperfine jq numactl time)
 # shellcheck disable=SC2034
 lint_packages=("${bench_packages[@]}" clang-format-22 clang-tidy-22 libopenmpi-dev python3-dev
@@ -53,20 +52,64 @@ nvml_header_option() {
     echo "-DLOCUS_NVML_HEADER_DIR=$(find "$venv" -name nvml.h -printf %h -quit)"
 }
 
-# Makes build/conda from environment.yml, and puts its tools first on PATH.
+conda_prefix=$PWD/build/conda
+
+# make_conda_environment PREFIX YAML: keeps an environment that has all of these lines already.
+make_conda_environment() {
+    local tool create=(env create) file=$1.yml
+    if [[ -e $1/environment.yml ]] && ! grep -qvxFf "$1/environment.yml" <<<"$2"; then return; fi
+    tool=$(command -v micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | sed -n 1p) ||
+        die "this needs micromamba, mamba or conda on PATH; see docs/install.md"
+    [[ $tool == *conda ]] || create+=(--yes)
+    say "Installing packages of conda-forge into ${1#"$PWD"/}"
+    rm -rf "$1"
+    mkdir -p "${1%/*}"
+    echo "$2" >"$file"
+    # The compiler then builds for glibc 2.17, so the result runs on a cluster's older nodes too.
+    CONDA_OVERRIDE_GLIBC=2.17 "$tool" "${create[@]}" --quiet --prefix "$1" --file "$file" >/dev/null
+    mv "$file" "$1/environment.yml"
+}
+
+# use_conda_forge [PACKAGE...]: makes build/conda from environment.yml and these packages, and puts
+# its tools first on PATH.
 use_conda_forge() {
-    local prefix=$PWD/build/conda tool create=(env create)
-    if ! cmp -s environment.yml "$prefix/environment.yml"; then
-        tool=$(command -v micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | sed -n 1p) ||
-            die "this needs apt with root, or micromamba, mamba or conda on PATH; see docs/install.md"
-        [[ $tool == *conda ]] || create+=(--yes)
-        say "Installing the packages of environment.yml into build/conda"
-        rm -rf "$prefix"
-        # The compiler then builds for glibc 2.17, so the result runs on a cluster's older nodes too.
-        CONDA_OVERRIDE_GLIBC=2.17 "$tool" "${create[@]}" --quiet --prefix "$prefix" --file environment.yml >/dev/null
-        cp environment.yml "$prefix"
+    make_conda_environment "$conda_prefix" "$(cat environment.yml; for name; do echo "  - $name"; done)"
+    export PATH=$conda_prefix/bin:$PATH CMAKE_PREFIX_PATH=$conda_prefix
+    export CC=$conda_prefix/bin/gcc CXX=$conda_prefix/bin/g++
+}
+
+can_use_apt() {
+    command -v apt-get >/dev/null || return
+    ((EUID == 0)) || sudo -n true 2>/dev/null || [[ " $(id -Gn) " == *" sudo "* ]]
+}
+
+# can_configure [CMAKE_OPTION...]: a trial in a folder of its own, so that a failure leaves no
+# compiler in a build's cache.
+can_configure() {
+    local trial status=0 compiler
+    compiler=$("${CXX:-c++}" -dumpversion 2>/dev/null) && ((${compiler%%.*} >= 12)) || return
+    trial=$(mktemp -d)
+    cmake --preset release -B "$trial" "$@" &>/dev/null || status=1
+    rm -r "$trial"
+    return $status
+}
+
+# provide_dependencies PRESET [tests]: from apt, else from the system, else from conda-forge.
+provide_dependencies() {
+    local cache=build/$1/CMakeCache.txt from_apt=("${build_packages[@]}") from_conda=() options=()
+    if [[ ${2:-} ]]; then
+        from_apt+=("${test_packages[@]}") from_conda=("${conda_test_packages[@]}")
+        options=(-DLOCUS_BUILD_TESTS=ON)
     fi
-    export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CC=$prefix/bin/gcc CXX=$prefix/bin/g++
+    if grep -qsF "$conda_prefix" "$cache"; then
+        use_conda_forge "${from_conda[@]}"
+    elif can_use_apt; then
+        install_packages "${from_apt[@]}"
+    elif ! can_configure "${options[@]}"; then
+        use_conda_forge "${from_conda[@]}"
+        # It would keep to the system's compiler.
+        rm -f "$cache"
+    fi
 }
 
 lab_cache=${XDG_CACHE_HOME:-$HOME/.cache}/locus-lab

@@ -1,6 +1,12 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+# That of an environment in CMAKE_PREFIX_PATH comes before Debian's.
+find_program(LOCUS_PYTEST pytest NO_SYSTEM_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH)
 find_program(LOCUS_PYTEST NAMES pytest-3 pytest REQUIRED)
+execute_process(COMMAND ${LOCUS_PYTEST} --help OUTPUT_VARIABLE pytest_help)
+if(NOT pytest_help MATCHES "--numprocesses")
+  message(FATAL_ERROR "The tests need pytest-xdist for ${LOCUS_PYTEST}")
+endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

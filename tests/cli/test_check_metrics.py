@@ -3,14 +3,14 @@
 import pytest
 from checkups import A, B, changed, iommu, port, saved, without
 from machines.files import device
-from prometheus_client.parser import text_string_to_metric_families
 
 SLOW = iommu(A.gpu, "DMA")
 BROKEN = port(B.nic, "mlx5_1", up=False)
 
 
 def samples(text, name):
-    (family,) = (each for each in text_string_to_metric_families(text) if each.name == name)
+    parser = pytest.importorskip("prometheus_client.parser")
+    (family,) = (each for each in parser.text_string_to_metric_families(text) if each.name == name)
     assert family.type == "gauge"
     return family.samples
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from tools import installed
 
 EXAMPLES = ["dgx-h100", "frontier", "gh200-quad"]
 MATRIX = """\
@@ -20,7 +21,7 @@ def hwloc(tool, file, *arguments, libxml="0"):
     """Fails on any warning, with all of hwloc's checks on."""
     strict = {"HWLOC_XML_VERBOSE": "1", "HWLOC_DEBUG_CHECK": "1", "HWLOC_HIDE_ERRORS": "0"}
     done = subprocess.run(
-        [tool, "-i", file, *arguments],
+        [installed(tool), "-i", file, *arguments],
         env={"PATH": os.environ["PATH"], "HWLOC_LIBXML": libxml} | strict,
         capture_output=True,
         text=True,

@@ -9,13 +9,16 @@ import tarfile
 
 import pytest
 from captures import HOST, Link, machine, tar_of, write_folder
+from tools import installed
 
 MIB = 1 << 20
 HOSTNAME = "proc/sys/kernel/hostname"
 
 
 def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+    return subprocess.run(
+        [installed("zstd"), "-c"], input=data, capture_output=True, check=True
+    ).stdout
 
 
 PACKERS = {"tar": bytes, "gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from itertools import cycle
 
 import pytest
@@ -17,6 +16,7 @@ from cases import (
     variables_in,
 )
 from machines.known import KNOWN
+from tools import installed
 
 # Each launcher's program, and its answer to --version.
 STARTERS = {
@@ -95,8 +95,7 @@ def test_a_stand_in_launcher_adds_only_its_own_variables(locus, tree_of, name, s
 @pytest.mark.parametrize("launcher", REAL)
 @pytest.mark.parametrize("name", KNOWN)
 def test_a_real_launcher_changes_none_of_them(locus, tree_of, name, size, launcher):
-    if not shutil.which(REAL[launcher]):
-        pytest.skip(f"{REAL[launcher]} is not installed")
+    installed(REAL[launcher])
     env = install(locus, "mpiexec", f'exec {REAL[launcher]} "$@"')
     env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     local, mpi = local_and_mpi(locus, tree_of(name), name, size, launcher, env)

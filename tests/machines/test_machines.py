@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from tools import installed
 
 from machines.generated import FABRICS, random_machine, vendor_of
 from machines.known import KNOWN
@@ -108,7 +109,9 @@ def test_a_known_machine_is_healthy(locus, tree_of, name):
 def test_hwloc_reads_the_same_machine(locus, tree_of, discover, name):
     """The benchmarks are fair only if it does."""
     env = os.environ | {"HWLOC_FSROOT": str(tree_of(name)), "HWLOC_COMPONENTS": "linux,stop"}
-    xml = subprocess.check_output(["lstopo-no-graphics", "--of", "xml"], env=env, text=True)
+    xml = subprocess.check_output(
+        [installed("lstopo-no-graphics"), "--of", "xml"], env=env, text=True
+    )
     ours, theirs = discover(name), locus.json("discover", "--from", "-", stdin=xml)
     for part in ("cores", "l3_caches", "packages"):
         assert theirs[part] == ours[part]
