@@ -13,6 +13,7 @@ option(LOCUS_BUILD_FUZZER "Build the fuzzer in place of the tests (see the prese
 option(LOCUS_WITH_MPI "Build the library locus::mpi and its example" OFF)
 option(LOCUS_WITH_PYTHON "Build the Python module (needs nanobind); pip sets this" OFF)
 option(LOCUS_STATIC_RUNTIME "Link the command to no shared library but libc, for a fast start" OFF)
+option(LOCUS_PORTABLE "Link libarchive into the libraries too, and leave no RPATH; scripts/package sets this" OFF)
 option(LOCUS_INSTALL "Add the rules of `cmake --install` and CPack" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -71,8 +71,8 @@ if(LOCUS_STATIC_RUNTIME)
   if(LOCUS_YAML_ARCHIVE)
     set(LOCUS_YAML ${LOCUS_YAML_ARCHIVE})
   endif()
-  # For the command only: these are not all fit for a shared library. Elsewhere, and without all of
-  # them, libarchive.so is loaded when a tarball is first read or written.
+  # Debian's are not all fit for a shared library, so without LOCUS_PORTABLE only the command links
+  # them. Elsewhere, and without all of them, libarchive.so is loaded for the first tarball.
   foreach(name archive z bz2 lzma zstd)
     locus_find_archive(LOCUS_STATIC_${name} ${name} ${LOCUS_LIBARCHIVE_HEADERS})
     list(APPEND LOCUS_STATIC_LIBARCHIVE ${LOCUS_STATIC_${name}})
@@ -80,6 +80,14 @@ if(LOCUS_STATIC_RUNTIME)
   if(LOCUS_STATIC_LIBARCHIVE MATCHES "-NOTFOUND")
     unset(LOCUS_STATIC_LIBARCHIVE)
   endif()
+endif()
+
+if(LOCUS_PORTABLE)
+  if(NOT (LOCUS_STATIC_LIBARCHIVE AND LOCUS_PUGIXML_ARCHIVE AND LOCUS_YAML_ARCHIVE))
+    message(FATAL_ERROR "LOCUS_PORTABLE needs LOCUS_STATIC_RUNTIME, and static libraries of pugixml, "
+                        "libyaml, libarchive, zlib, bzip2, liblzma and zstd")
+  endif()
+  set(CMAKE_SKIP_RPATH ON)
 endif()
 
 if(LOCUS_WITH_MPI)

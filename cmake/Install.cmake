@@ -1,6 +1,8 @@
-# What `cmake --install` puts under the prefix. src/capi adds the C library.
+# What `cmake --install` puts under the prefix: the components `cpp`, `command` and `module`.
+# src/capi adds `c`, and plugins/ adds `flux` and `slurm`.
 include(CMakePackageConfigHelpers)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cpp)
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/locus)
 
@@ -31,7 +33,7 @@ set(library_layers core model markup os gpu formats fabric discover cluster plac
                    config emit launch launcher claims rank)
 locus_cpp_library(locus_shared locus++ locus ${library_layers})
 install(TARGETS locus_shared EXPORT locus)
-install(DIRECTORY include/locus TYPE INCLUDE PATTERN mpi EXCLUDE)
+install(DIRECTORY include/locus TYPE INCLUDE PATTERN mpi EXCLUDE PATTERN *.h EXCLUDE)
 install(EXPORT locus NAMESPACE locus:: FILE locusTargets.cmake DESTINATION ${config_folder})
 
 # The MPI layer calls private functions, so its library holds the other layers too.
@@ -51,12 +53,17 @@ install(FILES ${PROJECT_BINARY_DIR}/locusConfig.cmake ${PROJECT_BINARY_DIR}/locu
 
 # The component `command` is what a node needs to run locus.
 install(FILES LICENSE ${packaging}/copyright TYPE DOC COMPONENT command)
-foreach(package libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev libyaml-dev
-                libtomlplusplus-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev)
-  file(REAL_PATH ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright notice)
-  install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${package}
-          COMPONENT command OPTIONAL)
-endforeach()
+set(LOCUS_NOTICES "" CACHE PATH "Folder with the licences of what is linked in, in place of Debian's")
+if(LOCUS_NOTICES)
+  install(DIRECTORY ${LOCUS_NOTICES}/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices COMPONENT command)
+else()
+  foreach(package libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev libyaml-dev
+                  libtomlplusplus-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev)
+    file(REAL_PATH ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright notice)
+    install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${package}
+            COMPONENT command OPTIONAL)
+  endforeach()
+endif()
 
 if(LOCUS_BUILD_COMMAND)
   if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
@@ -74,4 +81,9 @@ if(LOCUS_BUILD_COMMAND)
           COMPONENT command)
   install(FILES ${packaging}/completion.bash RENAME locus
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT command)
+
+  file(RELATIVE_PATH module_to_prefix ${CMAKE_INSTALL_FULL_DATADIR}/modulefiles/locus ${CMAKE_INSTALL_PREFIX})
+  configure_file(${packaging}/modulefile.in modulefile @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/modulefile RENAME ${PROJECT_VERSION}
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/modulefiles/locus COMPONENT module)
 endif()

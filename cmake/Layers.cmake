@@ -18,6 +18,13 @@ function(locus_link_runtime target)
   if(LOCUS_STATIC_RUNTIME)
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
+  # conda-forge's compiler adds one, whatever the flags say.
+  if(LOCUS_PORTABLE)
+    add_custom_command(
+      TARGET ${target} POST_BUILD VERBATIM
+      COMMAND ${CMAKE_COMMAND} -DBINARY=$<TARGET_FILE:${target}> -P
+              ${PROJECT_SOURCE_DIR}/packaging/remove-rpath.cmake)
+  endif()
 endfunction()
 
 # Parsing these takes longer than compiling most of our files.

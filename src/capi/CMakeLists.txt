@@ -17,11 +17,12 @@ set_target_properties(
              INTERFACE_COMPILE_FEATURES "") # its users need no C++
 
 if(LOCUS_INSTALL)
-  install(TARGETS locus_c EXPORT locus LIBRARY INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(TARGETS locus_c EXPORT locus LIBRARY COMPONENT c INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(FILES ${PROJECT_SOURCE_DIR}/include/locus/locus.h ${PROJECT_SOURCE_DIR}/include/locus/hwloc.h
-          DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/locus)
+          DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/locus COMPONENT c)
   # The file finds the headers from its own place, so that the installed tree can be moved.
   file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(locus.pc.in locus.pc @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/locus.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/locus.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+          COMPONENT c)
 endif()

@@ -8,6 +8,7 @@ from pathlib import Path
 import locus
 
 WHEEL = metadata.distribution("locus-hpc")
+GLIBC = r"(lib(c|m|dl|pthread|rt)|ld-linux.*)\.so"
 
 
 def test_it_holds_the_package_and_the_command_and_no_more():
@@ -17,10 +18,15 @@ def test_it_holds_the_package_and_the_command_and_no_more():
     assert WHEEL.version == locus.__version__
 
 
+def test_it_carries_the_licences_of_what_it_links():
+    noticed = {file.parent.name for file in WHEEL.files if "notices" in file.parts and file.size}
+    assert {"fmt", "libarchive", "nanobind", "pugixml", "robin-map", "yaml", "zstd"} <= noticed
+
+
 def test_the_command_is_native_and_both_need_only_libc(scratch):
     for file in (Path(sys.executable).with_name("locus"), locus._native.__file__):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", scratch.run("readelf", "-d", file))
-        assert [name for name in needed if not re.match(r"(libc|libm|ld-linux.*)\.so", name)] == []
+        assert [name for name in needed if not re.match(GLIBC, name)] == []
 
 
 def test_the_module_exports_only_its_entry(scratch):

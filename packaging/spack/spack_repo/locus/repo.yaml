@@ -1,0 +1,3 @@
+repo:
+  namespace: locus
+  api: v2.0
