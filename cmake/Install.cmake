@@ -59,9 +59,12 @@ if(LOCUS_NOTICES)
 else()
   foreach(package libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev libyaml-dev
                   libtomlplusplus-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev)
-    file(REAL_PATH ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright notice)
-    install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${package}
-            COMPONENT command OPTIONAL)
+    set(notice ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright)
+    if(EXISTS ${notice})
+      file(REAL_PATH ${notice} notice)
+      install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${package}
+              COMPONENT command)
+    endif()
   endforeach()
 endif()
 

@@ -34,6 +34,11 @@ std::string read_some(const Pipe& pipe) {
 
 void ignore_report(std::string_view /*text*/) {}
 
+int fatal_signal(pid_t child) {
+  const int status = reap(child);  // an old glibc's WTERMSIG takes only a variable
+  return WTERMSIG(status);
+}
+
 TEST(Spawn, GivesTheProcessItsEnvironmentFolderStreamsAndCpus) {
   Pipe output;
   ProcessSpec spec = shell("echo $WORD $(pwd) $(grep Cpus_allowed_list /proc/self/status)");
@@ -81,9 +86,9 @@ TEST(KillProcessTree, EndsADetachedDescendantAndSparesASibling) {
 
   kill_process_tree(child);
   EXPECT_EQ(read_some(output), "");
-  EXPECT_EQ(WTERMSIG(reap(child)), SIGKILL);
+  EXPECT_EQ(fatal_signal(child), SIGKILL);
   kill(sibling, SIGTERM);
-  EXPECT_EQ(WTERMSIG(reap(sibling)), SIGTERM);
+  EXPECT_EQ(fatal_signal(sibling), SIGTERM);
 }
 
 TEST(SendSignal, SparesALaterOwnerOfTheId) {
@@ -93,7 +98,7 @@ TEST(SendSignal, SparesALaterOwnerOfTheId) {
   --earlier.start_time;
   EXPECT_FALSE(send_signal(earlier, SIGKILL));
   EXPECT_TRUE(send_signal(process, SIGTERM));
-  EXPECT_EQ(WTERMSIG(reap(child)), SIGTERM);
+  EXPECT_EQ(fatal_signal(child), SIGTERM);
 }
 
 TEST(RunGuarded, PassesOnReportsAndTheStatus) {
@@ -129,7 +134,7 @@ TEST(RunGuarded, LeavesTheCallersChildrenAndSignalMaskAlone) {
   const sigset_t mask = Inheritance::of_this_process().signal_mask;
   EXPECT_EQ(sigismember(&mask, SIGTERM), 0);
   kill(other, SIGTERM);
-  EXPECT_EQ(WTERMSIG(reap(other)), SIGTERM);
+  EXPECT_EQ(fatal_signal(other), SIGTERM);
 }
 
 }  // namespace
