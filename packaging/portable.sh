@@ -28,7 +28,9 @@ stage_pugixml() {
         die "without Debian's packages, unpack pugixml's sources and name the folder in PUGIXML_SOURCES"
     install_packages libpugixml-dev
     install -C -m 644 -t "$extras/include" /usr/include/pugi*.hpp
-    install -C -m 644 -t "$extras/lib" "/usr/lib/$(uname -m)-linux-gnu/libpugixml.a"
+    # Code that was built with glibc 2.38 or later calls strtol by a new name.
+    objcopy -D --redefine-sym __isoc23_strtol=strtol "/usr/lib/$(uname -m)-linux-gnu/libpugixml.a" "$extras/libpugixml.a"
+    install -C -m 644 -t "$extras/lib" "$extras/libpugixml.a"
     install -m 644 -t "$notices/pugixml" /usr/share/doc/libpugixml-dev/copyright
 }
 
@@ -47,7 +49,7 @@ prepare_portable() {
     use_conda_forge
     stage_pugixml
     stage_notices
-    say "Building build/portable"
+    say "Building build/portable, which takes some minutes the first time"
 }
 
 # pip and the preset take turns in one folder. Each keeps the other's objects, but not its settings.
