@@ -1,10 +1,20 @@
 """`locus check` on fabric NICs that cannot be used: whose fault it is, and who needs them."""
 
 import pytest
-from checkups import MELLANOX, A, B, adapter, check, check_node, pcie_function, port, without
+from checkups import (
+    MELLANOX,
+    SECOND_CARD,
+    A,
+    B,
+    adapter,
+    check,
+    check_node,
+    pcie_function,
+    port,
+    without,
+)
 from machines.files import device, folder, relative
 
-SPARE = f"{A.host}/0000:10:02.0"
 DEVICE_NODES = folder("dev", nvidiactl="", nvidia0="", nvidia1="")
 ID = "nic-unusable"
 
@@ -56,8 +66,8 @@ EXCUSED = {
     "passed to a guest": BARE | BOUND | driver(B.nic, "vfio-pci"),
     "a capture without drivers": BARE,
     "a capture without uverbs": uverbs() | module("ib_uverbs"),
-    "a spare without a driver": BOUND | pcie_function(SPARE, 0x0207, MELLANOX, 0),
-    "a spare without uverbs": uverbs(A, B) | adapter(SPARE, "mlx5_2", 0),
+    "a spare without a driver": BOUND | pcie_function(SECOND_CARD, 0x0207, MELLANOX, 0),
+    "a spare without uverbs": uverbs(A, B) | adapter(SECOND_CARD, "mlx5_2", 0),
 }
 
 
