@@ -14,7 +14,8 @@ hold() {
     head -c1 <&$reader >/dev/null
 }
 """
-CHECK = "locus check --format json"
+# The lab keeps Open MPI on the loopback, which is a finding on a node with NICs.
+CHECK = "env -u OMPI_MCA_btl_tcp_if_include locus check --format json"
 IN_GUEST = {
     "node": CHECK,
     "near": f"""{HOLD}
@@ -26,6 +27,7 @@ IN_GUEST = {
         hold 4 -C 1 -m 3
         {CHECK} --pid $first $!""",
     "far NIC": f"UCX_NET_DEVICES=eth3 taskset 1 {CHECK}",
+    "loopback": "locus check --format json",
 }
 
 
@@ -44,3 +46,9 @@ def test_siblings_and_far_pages_are_found(in_guest):
 def test_a_nic_on_the_other_package_is_far(in_guest):
     (finding,) = json.loads(in_guest["far NIC"].stdout)["findings"]
     assert finding["id"] == "transport-nic-far"
+
+
+def test_open_mpi_on_the_loopback_is_found(in_guest):
+    (finding,) = json.loads(in_guest["loopback"].stdout)["findings"]
+    assert finding["id"] == "interface-virtual"
+    assert "names lo, with no NIC beneath" in finding["evidence"]

@@ -20,7 +20,7 @@ for folder in /etc /usr/local /var/lib; do
     mount -t overlay -o lowerdir=$folder,upperdir=upper$folder,workdir=work$folder overlay $folder
 done
 cd home/work
-ln -s {ROOT}/examples {ROOT}/bench .
+ln -s {ROOT}/{{examples,bench,tests}} .
 mkdir build && ln -s {BUILD} build/release
 cp {BUILD}/tests/placement_probe app
 mkdir ~/bin && ln -s {CACHE}/pytorch/bin/{{python,torchrun}} ~/bin
