@@ -77,11 +77,14 @@ bool stands_back(flux_shell* shell, const Wish& wish, const flux_command* comman
 TaskPlan plan_flux_task(flux_plugin* plugin) {
   flux_shell* shell = flux_plugin_get_shell(plugin);
   int is_opt_in = 0;
-  flux_plugin_conf_unpack(plugin, "{s?b}", "opt_in", &is_opt_in);
+  const bool is_conf_faulty = flux_plugin_conf_unpack(plugin, "{}") == 0 &&
+                              flux_plugin_conf_unpack(plugin, "{s?b !}", "opt_in", &is_opt_in) != 0;
   const Wish wish{is_opt_in != 0, shell_option(shell, "locus")};
   shell_task* task = flux_shell_current_task(shell);
   flux_command* command = flux_shell_task_cmd(task);
   if (stands_back(shell, wish, command)) return {};
+  // A misspelt `opt_in` must not place every job of the site.
+  if (is_conf_faulty) throw BadInput{"the plugin's conf may hold only opt_in = true or false"};
 
   const Environment of_shell = shells_environment(shell);
   EnvironmentChanges of_task;

@@ -89,6 +89,11 @@ void place_slurm_task(spank_t spank, std::span<char*> arguments) {
       places_by_itself(command.front(), command.size() > 1 ? command[1] : nullptr) ||
       (environment.has(own_choice_variable) && !wish.has_asked()))
     return;
+  // A misspelt `opt-in` must not place every job of the site.
+  for (const std::string_view word : arguments) {
+    if (word != "opt-in")
+      throw BadInput{"plugstack.conf gives locus " + quote(word) + ", but it takes only 'opt-in'"};
+  }
   const TaskPlan plan =
       plan_task(wish, environment,
                 {.launcher = &srun_launcher,

@@ -58,9 +58,10 @@ CpuSet whole_cores(const Topology& topology, const CpuSet& cpus) {
 CpuSet Constraints::narrow(const Topology& topology, const CpuSet& cpus) const {
   CpuSet left = cpus - reserved_by_option;
   if (left.empty() && !cpus.empty()) {
-    throw Unsatisfiable{fmt::format(
-        "this process may use only CPUs {}, whose cores are all reserved; change --reserve-cpus",
-        cpus.to_list())};
+    throw Unsatisfiable{
+        fmt::format("this process may use only CPUs {}, whose cores are all reserved by "
+                    "--reserve-cpus; ask for others",
+                    cpus.to_list())};
   }
   if (!reserved.contains(left)) left = left - reserved;
   if (!threads_per_core) return left;

@@ -8,6 +8,7 @@
 #include "model/device_names.hpp"
 #include "model/names.hpp"
 #include "place/commentary.hpp"
+#include "place/core_pool.hpp"
 #include "place/gpu_choice.hpp"
 #include "place/rank_cores.hpp"
 
@@ -76,6 +77,20 @@ void require_enough_threads(std::size_t ranks, const CpuSet& usable, const Topol
                   ranks, count_of(usable.size(), "hardware thread"))};
 }
 
+/// Nor must a reservation make ranks share a core, or a thread, that they would have had alone.
+void require_enough_unreserved(std::size_t ranks, const CpuSet& offered, const CpuSet& reserved,
+                               const Topology& topology) {
+  const CpuSet left = offered - reserved;
+  const bool have_cores = ranks <= cores_in(topology, offered);
+  const std::size_t units = have_cores ? cores_in(topology, left) : left.size();
+  if (ranks <= units || ranks > offered.size()) return;
+  throw Unsatisfiable{
+      fmt::format("with CPUs {} reserved, {} ranks would share {}; start fewer ranks, or pass "
+                  "--oversubscribe",
+                  (offered & reserved).to_list(), ranks,
+                  count_of(units, have_cores ? "core" : "hardware thread"))};
+}
+
 }  // namespace
 
 NumaSet memory_of(const Topology& topology, const RankPlan& rank, std::optional<MemoryKind> kind) {
@@ -136,11 +151,15 @@ Plan place_ranks(const Topology& topology, const Visibility& visibility, const N
   CpuSet usable;
   std::vector<bool> spilled;
   if (!topology.cpus().empty()) {
-    usable = constraints.narrow(topology, usable_cpus(topology, request.cpus, plan.warnings));
+    const CpuSet offered = usable_cpus(topology, request.cpus, plan.warnings);
+    usable = constraints.narrow(topology, offered);
     spilled = place_cores(topology, usable, request, constraints, plan);
-    if (constraints.started && request.threads_per_core && request.enforcement.cpu &&
-        !request.oversubscribe)
-      require_enough_threads(plan.ranks.size(), usable, topology);
+    if (constraints.started && request.enforcement.cpu && !request.oversubscribe) {
+      const std::size_t ranks = plan.ranks.size();
+      if (request.reserved_cpus)
+        require_enough_unreserved(ranks, offered, constraints.reserved_by_option, topology);
+      if (request.threads_per_core) require_enough_threads(ranks, usable, topology);
+    }
     if (!request.enforcement.cpu) usable = {};  // no node idles for lack of a binding
   } else if (plan.ranks.empty()) {
     plan.ranks.resize(request.ranks.value_or(1));

@@ -25,6 +25,7 @@ ON_FREE_NODES = {
         ["0,2", "4,6", "8,10", "12,14"],
     ),
     "plugin fault": (f"{ON} {WHOLE} -o locus=--nothing placement_probe", ["0-15"] * 4),
+    "site's fault": (f"flux run -o userrc=slip.lua {WHOLE} placement_probe", ["0-15"] * 4),
     "plugin, uneven": (f"{ON} -N2 -n3 --exclusive placement_probe", ["0-7", "8-15", "0-15"]),
     "exec, uneven": (f"flux run -N2 -n3 --exclusive {EXEC}", ["0-7", "8-15", "0-15"]),
     "exec inside the plugin": (
@@ -64,6 +65,7 @@ TASK = {"command": "placement_probe >>ranks", "ranks": 2, "cores_per_rank": 2, "
 SCRIPT = [
     load("on.lua", ""),
     load("opt-in.lua", "opt_in = true"),
+    load("slip.lua", "optin = true"),
     f"echo {shlex.quote(json.dumps(TASK))} >tasks.jsonl",
     *recorded([*OTHERS.values(), "cat ranks", *(job for job, _ in ON_FREE_NODES.values())]),
     "flux submit -N2 -n2 --wait-event=start sleep 600 >/dev/null",
@@ -91,7 +93,8 @@ def test_ranks_stay_on_the_jobs_own_cores(results, job):
 def test_the_plugin_binds_memory_and_tells_of_its_faults(in_guest, results):
     assert column(results["plugin"], "page_nodes") == [{0}, {1}, {2}, {3}]
     assert column(results["plugin"], "threads") == ["2"] * 4
-    assert in_guest["jobs"].stderr.count("[not-placed]") == 4
+    assert in_guest["jobs"].stderr.count("[not-placed]") == 8
+    assert in_guest["jobs"].stderr.count("may hold only opt_in") == 4
 
 
 def test_flux_verifies_our_resource_set(results):

@@ -1,7 +1,7 @@
 """The SPANK plugin under real Slurm. With cgroups, GPU 0 is on CPUs 4-7, and GPU 1 on 12-15."""
 
 import pytest
-from guest import column, output
+from guest import BUILD, column, output, run_beside_slurm
 
 PROBE = "/run/placement_probe"
 BOTH = "srun -w n1 -n2 --mincpus=16 --gres=gpu:2"
@@ -45,6 +45,7 @@ IN_GUEST_BESIDE_PLUGIN = {
             cut -d/ -f3 holders | grep -vx $$ | xargs kill -SEGV; sleep 1'
         wait $!""",
     "crowded": f"LOCUS_OPTIONS='--threads-per-core 1' srun -w n1 -n16 {PROBE}",
+    "reserved": f"LOCUS_OPTIONS='--reserve-cpus 0' srun -w n1 -n8 -c2 {PROBE}",
     "shared": SHARED,
     "state": "sinfo -h -N -o %E",
 }
@@ -124,3 +125,16 @@ def test_jobs_that_share_a_node_stay_in_their_cgroups(in_guest):
 def test_a_default_never_puts_two_tasks_on_one_hardware_thread(in_guest):
     assert len(set(column(in_guest["crowded"], "cpulist"))) == 16
     assert "[default-unmet]" in in_guest["crowded"].stderr
+
+
+def test_a_default_never_reserves_a_core_that_a_task_needs(in_guest):
+    cores = {f"{cpu}-{cpu + 1}" for cpu in range(0, 16, 2)}
+    assert set(column(in_guest["reserved"], "cpulist")) == cores
+    assert "the default for reserve-cpus" in in_guest["reserved"].stderr
+
+
+def test_a_misspelt_opt_in_places_nothing():
+    line = f"optional {BUILD}/lib/spank_locus.so opt_in"
+    done = run_beside_slurm({"job": "srun sh -c 'echo ${LOCUS_RANK-no}'"}, "--plugin", line)["job"]
+    assert output(done) == "no\n"
+    assert "gives locus 'opt_in', but it takes only 'opt-in'" in done.stderr
