@@ -28,8 +28,8 @@ class Rank:
     memory_nodes: tuple[int, ...]
     gpus: tuple[int, ...]
     """By `Gpu.id`, which is not the runtime's index."""
-    device: int | None = field(repr=False)
-    """The index of its first GPU under its mask, as `torch.cuda.set_device` takes it."""
+    device: int | None
+    """The index of its first GPU under its mask, as `torch.cuda.set_device` takes it, or None."""
     nics: tuple[str, ...]
     """The best first."""
     env: Mapping[str, str | None] = field(repr=False, hash=False)

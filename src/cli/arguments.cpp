@@ -50,9 +50,21 @@ void refuse_output_over_input(const CLI::App& app, const Environment& environmen
     throw BadInput{fmt::format("-o would replace the input {}; name another file", quote(output))};
 }
 
+std::string why_no_flag(const CLI::App& app, const std::string& word) {
+  constexpr std::size_t most_slips = 2;
+  const std::string_view typed = split(word, '=').front();
+  std::pair<std::size_t, std::string> nearest{most_slips + 1, ""};
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames())
+      nearest = std::min(nearest, {misspelling_of("--" + name, typed), name});
+  }
+  return quote(word) + " is no flag" +
+         (nearest.second.empty() ? "" : ", but --" + nearest.second + " is");
+}
+
 std::string why_not_expected(const CLI::App& app) {
   const std::string word = app.remaining().front();
-  if (word.starts_with('-')) return fmt::format("{} is no flag", quote(word));
+  if (word.starts_with('-')) return why_no_flag(app, word);
   const auto for_files = app.get_options([](const CLI::Option* option) {
     return names_a_file(*option) && !option->get_positional() && !option->check_lname("output");
   });
@@ -280,7 +292,7 @@ std::vector<std::string> Arguments::parse_with_command(const bool& is_optional) 
     command.erase(command.begin());
   } else if (!command.empty() && command.front().starts_with('-')) {
     throw BadInput{
-        fmt::format("{} is no flag; see `{} --help`", quote(command.front()), app_->get_name())};
+        fmt::format("{}; see `{} --help`", why_no_flag(*app_, command.front()), app_->get_name())};
   }
   if (command.empty() && !is_optional)
     throw BadInput{fmt::format("no command is given; try `{} -- ./app`", app_->get_name())};

@@ -1,4 +1,6 @@
 // `locus exec`: binds one rank of another launcher, and becomes the command.
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
@@ -36,6 +38,22 @@ std::string read_back(const BoundRank& bound, const Environment& environment, bo
                                nodes.empty() ? "" : " on ", nodes.to_list(),
                                or_none(list_of(rank.gpus)), or_none(join(row.nics, ",")))) +
          "\n";
+}
+
+/// `locus exec -- torchrun ...` places only torchrun. Several copies on a node may be meant.
+Warnings warnings_if_launcher(const std::vector<std::string>& command, const LaunchedRank& rank) {
+  const auto program_is = [](std::string_view word, std::string_view names) {
+    const std::string_view file = split(word, '/').back();
+    return std::ranges::count(words(names), file.substr(0, file.find('.'))) != 0;
+  };
+  if (command.empty() || rank.local_size != 1 ||
+      !program_is(command.front(), "srun mpirun mpiexec jsrun aprun torchrun deepspeed") ||
+      std::ranges::any_of(command, [&](const auto& word) { return program_is(word, "locus"); }))
+    return {};
+  return {warning_of("launcher-inside",
+                     "this places {} as one rank, and not the ranks that it starts; put `locus "
+                     "exec --` directly before your program",
+                     quote(command.front()))};
 }
 
 }  // namespace
@@ -81,6 +99,7 @@ int exec_command(Arguments& arguments, const Environment& environment) {
     print_to(fmt::format("{}/{}", *survey_folder, row.rank),
              pack_node(*bound.topology, environment));
   arguments.warn(bound.plan.warnings);
+  if (!placed) arguments.warn(warnings_if_launcher(command, bound.launched));
 
   const Environment changed = environment.with(row.env);
   if (wants_report) {

@@ -135,10 +135,11 @@ RankLines launch_probes(const ReportOptions& options, const Environment& environ
         quote(*flag))};
   }
   if (lines.ranks.empty()) {
+    const bool is_torchrun = join(options.launch, " ").find("torch") != std::string::npos;
     throw BadInput{fmt::format(
-        "{} ended with status {}, and no rank has reported; give a launch line without its "
-        "program, such as `locus report -- srun -n 8`, and give torchrun --no-python",
-        launcher, status)};
+        "{} ended with status {}, and no rank has reported; if no line above says why, give a "
+        "launch line without its program, such as `locus report -- srun -n 8`{}",
+        launcher, status, is_torchrun ? ", and give torchrun --no-python" : "")};
   }
   if (status != 0) report(fmt::format("{} ended with status {}", launcher, status));
   return lines;

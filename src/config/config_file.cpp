@@ -162,8 +162,8 @@ void read_config_file(const std::string& path, std::string_view text, const Node
     ConfigReader{path, node}.read(toml::parse(inside_fences(text)), settings);
   } catch (const toml::parse_error& error) {
     throw BadInput{fmt::format(
-        "line {}, column {}: {}; write lines such as reserve-cpus = \"0,8\", and # before any "
-        "other",
+        "line {}, column {}: {}; write settings as in reserve-cpus = \"0,8\", and start a "
+        "comment with #",
         error.source().begin.line, error.source().begin.column, printable(error.description()))};
   }
 }

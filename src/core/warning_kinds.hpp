@@ -15,7 +15,7 @@ struct WarningKind {
 inline constexpr auto warning_kinds = std::to_array<WarningKind>({
     {"cores-shared",
      "Ranks share cores. There are more ranks than cores, or the ranks cannot know each other's "
-     "GPUs and all keep the job's CPUs.",
+     "GPUs and all keep the job's CPUs. Or a rank has too few cores for `--spare-cores`.",
      "Ask the launcher for more cores, as with `srun -c N` or `--whole`, or start fewer ranks. Let "
      "every rank see all of the job's GPUs."},
     {"cores-far", "A rank's cores lie far from its GPU, or on several NUMA nodes.",
@@ -56,6 +56,10 @@ inline constexpr auto warning_kinds = std::to_array<WarningKind>({
      "A launcher has started, several times on one node, a command that takes the whole node.",
      "Under a launcher, use `locus exec` in place of `locus run`. Start `locus tasks` once, "
      "without the launcher."},
+    {"launcher-inside",
+     "`locus exec` stands before a launcher, so it places the launcher and not its ranks.",
+     "Write `locus exec --` directly before your program, as in `srun locus exec -- ./app`. "
+     "torchrun then also needs `--no-python`."},
     {"gpu-mask", "An inherited GPU mask is faulty, or can be read in several ways.",
      "Correct the variable or unset it. Naming GPUs by UUID is never ambiguous."},
     {"gpus-idle", "Some of the visible GPUs serve no rank.",

@@ -70,6 +70,10 @@ void Program::execute() noexcept {
     error_ = is_folder ? EISDIR : error;
     if (error != EACCES) return;
   }
+  struct stat file{};
+  if (fault_ == Fault::missing && stat(command_.front().c_str(), &file) == 0 &&
+      S_ISREG(file.st_mode))
+    fault_ = Fault::not_on_path;
 }
 
 CannotExecute Program::failure() const {
@@ -83,8 +87,14 @@ CannotExecute Program::failure() const {
                         "#! line, and that its lines do not end in CRLF",
                         name)};
   }
-  return {status_missing,
-          fmt::format("{}: {}", name, is_path(name) ? error_text(ENOENT) : "command not found")};
+  std::string cause = is_path(name) ? error_text(ENOENT) : "command not found";
+  if (fault_ == Fault::not_on_path) {
+    cause += fmt::format("; for the file in this folder, write ./{}, or its interpreter before it",
+                         name);
+  } else if (name.starts_with("--")) {
+    cause += "; locus's own flags go before the --";
+  }
+  return {status_missing, fmt::format("{}: {}", name, cause)};
 }
 
 void execute_in_place(std::vector<std::string> command, const Environment& environment) {

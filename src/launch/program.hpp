@@ -37,7 +37,7 @@ class Program {
   int error() const { return error_; }
 
  private:
-  enum class Fault : std::uint8_t { missing, no_interpreter, refused };
+  enum class Fault : std::uint8_t { missing, not_on_path, no_interpreter, refused };
 
   std::vector<std::string> command_;
   std::vector<std::string> variables_;

@@ -50,7 +50,8 @@ std::string winner_text(const Comparison& comparison) {
   if (!comparison.winner) {
     const bool is_unclear = std::ranges::any_of(
         comparison.variants, [](const Variant& variant) { return variant.verdict() == "unclear"; });
-    return fmt::format("No variant is shown to beat the defaults.{}\n",
+    return fmt::format("No variant is shown to be faster than {}.{}\n",
+                       quote(comparison.variants.at(*comparison.baseline).name),
                        is_unclear ? " More --runs may settle what is unclear." : "");
   }
   if (comparison.winner == Comparison::defaults)

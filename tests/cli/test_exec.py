@@ -197,3 +197,19 @@ def test_a_choice_of_gpus_for_opencl_or_sycl_is_kept(locus):
     plan = locus.json("plan", "--from", "intel.json", env={"ONEAPI_DEVICE_SELECTOR": "*:1"})
     assert "ZE_AFFINITY_MASK" not in plan["ranks"][0]["env"]
     assert "ONEAPI_DEVICE_SELECTOR" in plan["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "warns"),
+    [
+        (["train.py"], {}, True),
+        (["--no-python", "locus", "exec", "--", "python"], {}, False),
+        (["train.py"], open_mpi(0, 2), False),
+    ],
+)
+def test_a_launcher_in_the_place_of_the_program_is_named(locus, arguments, env, warns):
+    launcher = locus.file("torchrun", "#!/bin/sh\necho started\n")
+    launcher.chmod(0o755)
+    done = locus.run("exec", "--", launcher, *arguments, env=env)
+    assert (done.returncode, done.stdout) == (0, "started\n")
+    assert ("[launcher-inside]" in done.stderr) == warns

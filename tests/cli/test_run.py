@@ -63,6 +63,8 @@ def test_a_rank_that_ends_well_does_not_stop_the_others(locus):
     ("name", "content", "mode", "status", "words"),
     [
         ("absent-command", None, 0, 127, "command not found"),
+        ("train.py", b"pass\n", 0o644, 127, "command not found; for the file in this folder"),
+        ("--gpu-mask", None, 0, 127, "command not found; locus's own flags go before"),
         ("./absent", None, 0, 127, "No such file or directory"),
         ("/proc", None, 0, 126, "Is a directory"),
         ("./app", b"#!/bin/sh\n", 0o644, 126, "Permission denied"),

@@ -6,7 +6,9 @@ import pytest
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["show", "--form", "svg"], "'--form' is no flag"),
+        (["show", "--form", "svg"], "'--form' is no flag, but --format is"),
+        (["show", "--colourless"], "'--colourless' is no flag; see"),
+        (["compare", "--run=3", "--", "true"], "is no flag, but --runs is"),
         (["check", "node.xml"], "or --from"),
         (["show", "--from", "a", "--from", "b"], "--from: it is given more than once"),
         (["discover", "-o", "node.xml"], "--format json|hwloc|nccl"),
