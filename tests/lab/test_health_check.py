@@ -38,7 +38,9 @@ def test_a_drain_of_someone_else_keeps_its_reason(tmp_path):
     job = f"""
         unset UCX_NET_DEVICES OMPI_MCA_mca_base_param_files OMPI_MCA_btl_tcp_if_include
         scontrol update NodeName=n1 State=DRAIN Reason='disk swap'
-        for node in n1 n2; do SLURMD_NODENAME=$node METRICS=out.prom {SCRIPT} --from {tmp_path}; done
+        for node in n1 n2; do
+            SLURMD_NODENAME=$node METRICS=out.prom {SCRIPT} --from {tmp_path}
+        done
         sinfo -h -N -o %E"""
     assert output(run_beside_slurm({"job": job})["job"]) == "disk swap\nlocus: port-down\n"
 
