@@ -20,7 +20,7 @@ bool ends_in_glued_digit(const CpuSet& cpus) {
 }
 
 /// Where a machine numbers its CPUs alternately, nvidia-smi prints only what fits the column, and
-/// no sign of the rest: `0,2,4,6,8,10` for 40 CPUs (kvcache-ai/Mooncake, issue 2039).
+/// no sign of the rest: `0,2,4,6,8,10` for 40 CPUs, as users of kvcache-ai/Mooncake report.
 bool fills_its_column(std::string_view text, const CpuSet& cpus) {
   const auto& ranges = cpus.numbers().ranges();
   const std::size_t entries = ranges.size();
